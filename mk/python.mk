@@ -1,0 +1,35 @@
+# The Python environment and the targets that run shimbench.
+# With VENV=DIR, an environment that you manage yourself is used as it is.
+
+VENV ?= .venv
+PYTHON ?= python3
+SHIMBENCH = PYTHONPATH=scripts $(VENV)/bin/python -m shimbench
+BENCH_PACKAGES = gcc libc6-dev libssl-dev openssl hyperfine libgmp10
+
+.PHONY: venv venv-dev bench figures
+
+ifeq ($(VENV),.venv)
+venv: .venv/installed
+venv-dev: .venv/installed-dev
+endif
+
+.venv/installed: requirements.txt pyproject.toml
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || scripts/need-packages.sh python3 python3-venv
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or \
+		sys.exit("shimbench needs Python 3.11 or later: name one with PYTHON=")'
+	$(PYTHON) -m venv .venv
+	.venv/bin/python -m pip install --quiet --disable-pip-version-check -r requirements.txt -e .
+	@touch $@
+
+.venv/installed-dev: requirements-dev.txt .venv/installed
+	.venv/bin/python -m pip install --quiet --disable-pip-version-check -r requirements-dev.txt
+	@touch $@
+
+# The build runs in a second make so that the compiler is there first, even under -j.
+bench:
+	@scripts/need-packages.sh $(BENCH_PACKAGES)
+	@$(MAKE) --no-print-directory all probes venv
+	SHIMBENCH_PROBES=$(BUILD)/probes $(SHIMBENCH) run $(ARGS) --also addsub --also first-use
+
+figures: venv
+	$(SHIMBENCH) plot --out plots $(sort $(dir $(wildcard results/*/run.json)))
