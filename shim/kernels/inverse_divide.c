@@ -1,0 +1,74 @@
+/* Knuth's algorithm D. DIV takes a time that depends on its operands, so it is never used. */
+#include "inverse_divide.h"
+
+#include "inverse_limbs.h"
+
+/* floor((2^128 - 1) / d) - 2^64 for d >= 2^63, a bit at a time. */
+static uint64_t reciprocal(uint64_t d)
+{
+    uint64_t rest = ~d;
+    uint64_t quotient = 0;
+    for (int i = 0; i < 64; i++) {
+        /* 2 rest + 1 >= d, put so that nothing overflows. */
+        uint64_t gap = d - 1 - rest;
+        uint64_t too_small = limb_less_mask(rest, gap);
+        rest = rest - gap + (d & too_small);
+        quotient = 2 * quotient + 1 + too_small;
+    }
+    return quotient;
+}
+
+/*
+ * Divides (*high, low) by d, for *high < d, and leaves the remainder in *high. This is Moller and
+ * Granlund's division by a reciprocal, with both of its corrections always made.
+ */
+static inline uint64_t divide_pair(uint64_t *high, uint64_t low, uint64_t d, uint64_t d_reciprocal)
+{
+    limb_pair estimate = (limb_pair)*high * d_reciprocal + ((limb_pair)*high << 64 | low);
+    uint64_t quotient = (uint64_t)(estimate >> 64) + 1;
+    uint64_t rest = low - quotient * d;
+
+    uint64_t too_large = limb_less_mask((uint64_t)estimate, rest);
+    rest += d & too_large;
+    uint64_t too_small = ~limb_less_mask(rest, d);
+    *high = rest - (d & too_small);
+    return quotient + too_large - too_small;
+}
+
+/* Reduces window[n + 1] < 2^64 d modulo d[n], in its low n limbs. Returns the quotient. */
+static uint64_t reduce_window(uint64_t *window, const uint64_t *d, size_t n, uint64_t d_reciprocal)
+{
+    uint64_t high = window[n];
+    uint64_t overflows = limb_zero_mask(high ^ d[n - 1]);
+    uint64_t quotient = divide_pair(&high, window[n - 1], d[n - 1], d_reciprocal) | overflows;
+
+    /* With d's top bit set, the estimate is at most 2 too large. */
+    uint64_t top = window[n] - limbs_subtract_product(window, d, quotient, n);
+    for (int i = 0; i < 2; i++) {
+        uint64_t negative = limb_mask(top >> 63);
+        top += limbs_add_masked(window, window, d, negative, n);
+        quotient += negative;
+    }
+    return quotient;
+}
+
+void inverse_divide(uint64_t *out, const uint64_t *x, size_t nx, const uint64_t *y, size_t ny,
+                    uint64_t *scratch)
+{
+    uint64_t *d = scratch;
+    unsigned shift = 63 - limb_top_bit(y[ny - 1]);
+    limbs_shift_left(d, y, shift, ny);
+    out[nx] = limbs_shift_left(out, x, shift, nx);
+    uint64_t d_reciprocal = reciprocal(d[ny - 1]);
+
+    if (ny == 1) {
+        uint64_t rest = out[nx];
+        for (size_t i = nx; i > 0; i--)
+            out[i] = divide_pair(&rest, out[i - 1], d[0], d_reciprocal);
+        out[0] = rest;
+    } else {
+        for (size_t i = nx; i >= ny; i--)
+            out[i] = reduce_window(out + i - ny, d, ny, d_reciprocal);
+    }
+    limbs_shift_right(out, out, shift, ny);
+}
