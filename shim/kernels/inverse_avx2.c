@@ -99,10 +99,18 @@ AVX2_INLINE struct term term_begin(int64_t f, int64_t g, int64_t d, int64_t e)
                          _mm256_srli_epi64(factors, DIGIT_BITS), _mm256_setzero_si256()};
 }
 
+/* In a loop, clang turns _mm256_mul_epi32 into a full 64-bit product, at three times the cost. */
+AVX2_INLINE __m256i multiply(__m256i x, __m256i y)
+{
+    __m256i product;
+    __asm__("vpmuldq %2, %1, %0" : "=x"(product) : "x"(x), "x"(y));
+    return product;
+}
+
 AVX2_INLINE __m256i term_next(struct term *term, __m256i digit)
 {
-    __m256i sum = _mm256_add_epi64(_mm256_mul_epi32(term->low, digit),
-                                   _mm256_mul_epi32(term->high, term->previous));
+    __m256i sum =
+        _mm256_add_epi64(multiply(term->low, digit), multiply(term->high, term->previous));
     term->previous = digit;
     return sum;
 }

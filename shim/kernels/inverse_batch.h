@@ -9,6 +9,9 @@
 
 #include <stdint.h>
 
+/* Unless told to, clang does not inline assembly into a function built for another target. */
+#define BATCH_INLINE static inline __attribute__((always_inline))
+
 enum {
     PACKED_STEPS = 20, /* as many as leave room for three fields in a word */
     BATCH_PACKS = 3,
@@ -34,14 +37,14 @@ struct batch {
 
 /* f and g need only be right in their low BATCH_STEPS bits. zeta carries over from the last batch.
  */
-static inline void batch_begin(struct batch *batch, uint64_t f, uint64_t g)
+BATCH_INLINE void batch_begin(struct batch *batch, uint64_t f, uint64_t g)
 {
     batch->f = f;
     batch->g = g;
     batch->matrix = (struct matrix){1, 0, 0, 1};
 }
 
-static inline void batch_step(struct batch *batch)
+BATCH_INLINE void batch_step(struct batch *batch)
 {
     uint64_t sum, other, may_swap;
     __asm__("lea (%[g], %[f]), %[sum]\n\t"
@@ -65,13 +68,13 @@ static inline void batch_step(struct batch *batch)
             : "cc");
 }
 
-static inline uint64_t pack_row(uint64_t value, unsigned unit_field)
+BATCH_INLINE uint64_t pack_row(uint64_t value, unsigned unit_field)
 {
     int64_t low = (int64_t)(value << (64 - PACKED_STEPS)) >> (64 - PACKED_STEPS);
     return (uint64_t)low + ((uint64_t)1 << (unit_field + PACKED_STEPS));
 }
 
-static inline void unpack_row(int64_t *first, int64_t *second, uint64_t word)
+BATCH_INLINE void unpack_row(int64_t *first, int64_t *second, uint64_t word)
 {
     /* Half a unit in each field cancels what the signed fields below it have borrowed. */
     word += ((uint64_t)1 << (FIRST_FIELD - 1)) + ((uint64_t)1 << (SECOND_FIELD - 1));
@@ -80,13 +83,13 @@ static inline void unpack_row(int64_t *first, int64_t *second, uint64_t word)
              (1 << (SECOND_FIELD - FIRST_FIELD - 1));
 }
 
-static inline void batch_pack(struct batch *batch)
+BATCH_INLINE void batch_pack(struct batch *batch)
 {
     batch->packed_f = pack_row(batch->f, FIRST_FIELD);
     batch->packed_g = pack_row(batch->g, SECOND_FIELD);
 }
 
-static inline void batch_unpack(struct batch *batch)
+BATCH_INLINE void batch_unpack(struct batch *batch)
 {
     struct matrix t;
     unpack_row(&t.u, &t.v, batch->packed_f);
@@ -101,7 +104,7 @@ static inline void batch_unpack(struct batch *batch)
 }
 
 /* The whole batch, with nothing in between. */
-static inline struct matrix batch_run(int64_t *zeta, uint64_t f, uint64_t g)
+BATCH_INLINE struct matrix batch_run(int64_t *zeta, uint64_t f, uint64_t g)
 {
     struct batch batch = {.zeta = *zeta};
     batch_begin(&batch, f, g);
