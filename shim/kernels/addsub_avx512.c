@@ -1,0 +1,61 @@
+/* Eight limbs at a time, with mask registers for the carries and the tail. */
+#define KERNEL avx512
+#define KERNEL_EXTENSIONS "avx512f,avx512dq"
+#define KERNEL_NEEDS CPU_AVX512
+#include "addsub_intrinsics.h"
+
+enum { LANES = 8 };
+typedef __m512i vector;
+
+INLINE vector load(const uint64_t *p)
+{
+    return _mm512_loadu_si512((const vector *)p);
+}
+
+INLINE void store(uint64_t *p, vector x)
+{
+    _mm512_storeu_si512((vector *)p, x);
+}
+
+INLINE vector splat(long long x)
+{
+    return _mm512_set1_epi64(x);
+}
+
+INLINE vector plus(vector x, vector y)
+{
+    return _mm512_add_epi64(x, y);
+}
+
+INLINE vector minus(vector x, vector y)
+{
+    return _mm512_sub_epi64(x, y);
+}
+
+/* Masked lanes touch no memory and can't fault. */
+INLINE vector load_part(const uint64_t *p, unsigned n)
+{
+    return _mm512_maskz_loadu_epi64((__mmask8)((1u << n) - 1), p);
+}
+
+INLINE void store_part(uint64_t *p, unsigned n, vector x)
+{
+    _mm512_mask_storeu_epi64(p, (__mmask8)((1u << n) - 1), x);
+}
+
+INLINE unsigned below(vector x, vector y)
+{
+    return _mm512_cmplt_epu64_mask(x, y);
+}
+
+INLINE unsigned same(vector x, vector y)
+{
+    return _mm512_cmpeq_epi64_mask(x, y);
+}
+
+INLINE vector minus_where(vector x, unsigned bits, vector y)
+{
+    return _mm512_mask_sub_epi64(x, (__mmask8)bits, x, y);
+}
+
+#include "addsub_vector.h"

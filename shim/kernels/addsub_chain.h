@@ -1,0 +1,60 @@
+/* Straight adc and sbb chains for short operands, for callers to inline. Contract: addsub.h. */
+#ifndef SHIM_KERNELS_ADDSUB_CHAIN_H
+#define SHIM_KERNELS_ADDSUB_CHAIN_H
+
+#include "addsub.h"
+
+#define ADDSUB_CHAIN_LIMBS 8
+
+/* `limbs` times: r[i] = a[i] `step` b[i], through the carry flag. */
+#define ADDSUB_STEPS(step, limbs)                                                                  \
+    ".set .Loffset, 0\n"                                                                           \
+    ".rept " #limbs "\n"                                                                           \
+    "mov .Loffset(%[a]), %[t]\n" step " .Loffset(%[b]), %[t]\n"                                    \
+    "mov %[t], .Loffset(%[r])\n"                                                                   \
+    ".set .Loffset, .Loffset + 8\n"                                                                \
+    ".endr\n"
+
+/* neg moves the carry into the flag, and adc into a zeroed register takes it out again. */
+#define ADDSUB_CHAIN(step, limbs)                                                                  \
+    __asm__ volatile("neg %[c]\n" ADDSUB_STEPS(step, limbs) "mov $0, %k[c]\n"                      \
+                                                            "adc %k[c], %k[c]"                     \
+                     : [c] "+&r"(carry), [t] "=&r"(scratch)                                        \
+                     : [r] "r"(r), [a] "r"(a), [b] "r"(b)                                          \
+                     : "cc", "memory")
+
+#define ADDSUB_CHAIN_CASE(limbs)                                                                   \
+    case limbs:                                                                                    \
+        if (op == ADDSUB_ADD)                                                                      \
+            ADDSUB_CHAIN("adc", limbs);                                                            \
+        else                                                                                       \
+            ADDSUB_CHAIN("sbb", limbs);                                                            \
+        return carry
+
+/*
+ * n is at most ADDSUB_CHAIN_LIMBS. Each length has code of its own, so no address waits for n,
+ * which in r = r + a comes from the carry of the call before.
+ */
+static inline __attribute__((always_inline)) uint64_t addsub_chain(enum addsub_op op, uint64_t *r,
+                                                                   const uint64_t *a,
+                                                                   const uint64_t *b, size_t n,
+                                                                   uint64_t carry)
+{
+    uint64_t scratch;
+    switch (n) {
+    case 0:
+        return carry;
+        ADDSUB_CHAIN_CASE(1);
+        ADDSUB_CHAIN_CASE(2);
+        ADDSUB_CHAIN_CASE(3);
+        ADDSUB_CHAIN_CASE(4);
+        ADDSUB_CHAIN_CASE(5);
+        ADDSUB_CHAIN_CASE(6);
+        ADDSUB_CHAIN_CASE(7);
+        ADDSUB_CHAIN_CASE(8);
+    default:
+        __builtin_unreachable();
+    }
+}
+
+#endif
