@@ -1,0 +1,19 @@
+# libshim.so. SHIM= names another output, for builds with other flags in another BUILD.
+
+SHIM ?= libshim.so
+SHIM_SOURCES = $(wildcard shim/*.c shim/*/*.c)
+SHIM_OBJECTS = $(SHIM_SOURCES:%.c=$(BUILD)/%.o)
+# -fcf-protection: one object without landing pads would turn CET off for the whole process.
+SHIM_FLAGS = $(C_DIALECT) $(WARNINGS) -Ishim -fPIC -fvisibility=hidden -fcf-protection=full
+
+all: $(SHIM)
+
+$(SHIM): $(SHIM_OBJECTS) shim/exports.map
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ $(SHIM_OBJECTS) -Wl,--version-script=shim/exports.map \
+		-Wl,-soname,libshim.so,-z,now,-z,relro,-z,nodelete,--as-needed -ldl
+
+$(BUILD)/shim/%.o: shim/%.c
+	@mkdir -p $(@D)
+	$(CC) $(SHIM_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+-include $(SHIM_OBJECTS:.o=.d)

@@ -1,0 +1,27 @@
+/*
+ * What start-up and the report need from the hooks.
+ *
+ * An attach function runs once for each libcrypto, supported or not, and usually before that
+ * library's own initialisers. It must leave no trace in it: above all no allocation through
+ * CRYPTO_malloc, after which the program's CRYPTO_set_mem_functions would fail.
+ */
+#ifndef SHIM_HOOKS_HOOKS_H
+#define SHIM_HOOKS_HOOKS_H
+
+#include "libcrypto/library.h"
+
+void blinding_attach(struct libcrypto *lib);
+/* Ends the process if blinding is forced and a module might get round it unnoticed. */
+void blinding_check_modules(void);
+/* How blinded operations are told from others; NULL if operations can't be counted. */
+const char *blinding_observed_by(const struct libcrypto *lib);
+
+void addsub_attach(struct libcrypto *lib);
+/* Points the exported BN_* hooks at the registry's primary library. */
+void addsub_follow_primary(void);
+const char *addsub_kernel_in_use(const struct libcrypto *lib);
+
+/* Looks for new libraries; `initialising` is as for registry_update. */
+void shim_discover(const void *initialising);
+
+#endif

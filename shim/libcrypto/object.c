@@ -1,0 +1,159 @@
+#include "libcrypto/object.h"
+
+#include <string.h>
+
+struct object object_from(const struct dl_phdr_info *info)
+{
+    struct object object = {info->dlpi_name, info->dlpi_addr, info->dlpi_phdr, info->dlpi_phnum,
+                            NULL};
+    const Elf64_Phdr *dynamic = object_segment(&object, PT_DYNAMIC);
+    if (dynamic)
+        object.dynamic = (const Elf64_Dyn *)(object.base + dynamic->p_vaddr);
+    return object;
+}
+
+const Elf64_Phdr *object_segment(const struct object *object, uint32_t type)
+{
+    for (size_t i = 0; i < object->segment_count; i++)
+        if (object->segments[i].p_type == type)
+            return &object->segments[i];
+    return NULL;
+}
+
+const Elf64_Phdr *object_segment_at(const struct object *object, uint32_t type, const void *address)
+{
+    for (size_t i = 0; i < object->segment_count; i++) {
+        const Elf64_Phdr *segment = &object->segments[i];
+        if (segment->p_type == type &&
+            (uintptr_t)address - object->base - segment->p_vaddr < segment->p_memsz)
+            return segment;
+    }
+    return NULL;
+}
+
+int object_writable(const struct object *object, const void *address)
+{
+    const Elf64_Phdr *segment = object_segment_at(object, PT_LOAD, address);
+    return segment && (segment->p_flags & PF_W) &&
+           !object_segment_at(object, PT_GNU_RELRO, address);
+}
+
+static uint64_t dynamic_value(const struct object *object, int64_t tag)
+{
+    for (const Elf64_Dyn *entry = object->dynamic; entry && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == tag)
+            return entry->d_un.d_val;
+    return 0;
+}
+
+/* The loader adds the base to some of these entries and not to others. */
+static const void *dynamic_table(const struct object *object, int64_t tag)
+{
+    uintptr_t value = dynamic_value(object, tag);
+    return (const void *)(value && value < object->base ? object->base + value : value);
+}
+
+static void *defined_as(const struct object *object, uint32_t index, const char *name)
+{
+    const Elf64_Sym *symbols = dynamic_table(object, DT_SYMTAB);
+    const char *strings = dynamic_table(object, DT_STRTAB);
+    if (!symbols || !strings)
+        return NULL;
+    const Elf64_Sym *symbol = &symbols[index];
+    if (symbol->st_shndx == SHN_UNDEF || ELF64_ST_TYPE(symbol->st_info) != STT_FUNC ||
+        strcmp(strings + symbol->st_name, name) != 0)
+        return NULL;
+    return (void *)(object->base + symbol->st_value);
+}
+
+static void *find_by_gnu_hash(const struct object *object, const uint32_t *table, const char *name)
+{
+    uint32_t bucket_count = table[0], first_symbol = table[1], filter_words = table[2];
+    const uint32_t *buckets = table + 4 + 2 * (size_t)filter_words;
+    const uint32_t *chain = buckets + bucket_count;
+    uint32_t hash = 5381;
+    for (const char *c = name; *c; c++)
+        hash = hash * 33 + (unsigned char)*c;
+
+    for (uint32_t i = bucket_count ? buckets[hash % bucket_count] : 0; i; i++) {
+        uint32_t link = chain[i - first_symbol];
+        void *found = (link | 1) == (hash | 1) ? defined_as(object, i, name) : NULL;
+        if (found || (link & 1))
+            return found;
+    }
+    return NULL;
+}
+
+void *object_function(const struct object *object, const char *name)
+{
+    const uint32_t *table = dynamic_table(object, DT_GNU_HASH);
+    if (table)
+        return find_by_gnu_hash(object, table, name);
+    /* Objects with only the old table are rare enough to search in full. */
+    table = dynamic_table(object, DT_HASH);
+    void *found = NULL;
+    for (uint32_t i = 0; table && !found && i < table[1]; i++)
+        found = defined_as(object, i, name);
+    return found;
+}
+
+const char *object_string(const struct object *object, int64_t tag, size_t index)
+{
+    const char *strings = dynamic_table(object, DT_STRTAB);
+    for (const Elf64_Dyn *entry = object->dynamic; strings && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == tag && index-- == 0)
+            return strings + entry->d_un.d_val;
+    return NULL;
+}
+
+static const char *wanted_version(const struct object *object, const char *strings, size_t symbol)
+{
+    const Elf64_Half *versions = dynamic_table(object, DT_VERSYM);
+    const char *need = dynamic_table(object, DT_VERNEED);
+    for (uint64_t files = dynamic_value(object, DT_VERNEEDNUM); versions && need && files--;) {
+        const Elf64_Verneed *file = (const Elf64_Verneed *)need;
+        const char *next = need + file->vn_aux;
+        for (unsigned i = 0; i < file->vn_cnt; i++) {
+            const Elf64_Vernaux *version = (const Elf64_Vernaux *)next;
+            if (version->vna_other == (versions[symbol] & 0x7fff))
+                return strings + version->vna_name;
+            next += version->vna_next;
+        }
+        need += file->vn_next;
+    }
+    return NULL;
+}
+
+int object_imports(const struct object *object, const char *const *names, size_t name_count,
+                   int (*visit)(const struct object *, const struct import *, void *), void *data)
+{
+    const Elf64_Sym *symbols = dynamic_table(object, DT_SYMTAB);
+    const char *strings = dynamic_table(object, DT_STRTAB);
+    const struct {
+        const Elf64_Rela *entries;
+        size_t first, bytes;
+    } tables[] = {
+        /* The first DT_RELACOUNT entries name no symbol. */
+        {dynamic_table(object, DT_RELA), dynamic_value(object, DT_RELACOUNT),
+         dynamic_value(object, DT_RELASZ)},
+        {dynamic_table(object, DT_JMPREL), 0, dynamic_value(object, DT_PLTRELSZ)},
+    };
+    for (size_t t = 0; symbols && strings && t < 2; t++)
+        for (size_t i = tables[t].first;
+             tables[t].entries && i < tables[t].bytes / sizeof(Elf64_Rela); i++) {
+            const Elf64_Rela *entry = &tables[t].entries[i];
+            size_t symbol = ELF64_R_SYM(entry->r_info), type = ELF64_R_TYPE(entry->r_info);
+            if (type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT && type != R_X86_64_64)
+                continue;
+            for (size_t n = 0; n < name_count; n++) {
+                if (strcmp(strings + symbols[symbol].st_name, names[n]) != 0)
+                    continue;
+                struct import import = {names[n], wanted_version(object, strings, symbol),
+                                        (void **)(object->base + entry->r_offset)};
+                int result = visit(object, &import, data);
+                if (result)
+                    return result;
+            }
+        }
+    return 0;
+}

@@ -1,0 +1,46 @@
+/* A loaded ELF object, read from memory. Unlike dlopen and dlsym, this runs no constructor. */
+#ifndef SHIM_LIBCRYPTO_OBJECT_H
+#define SHIM_LIBCRYPTO_OBJECT_H
+
+#include <link.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct object {
+    const char *name; /* as the loader has it; empty for the program */
+    uintptr_t base;
+    const Elf64_Phdr *segments;
+    size_t segment_count;
+    const Elf64_Dyn *dynamic; /* NULL if it has none */
+};
+
+struct object object_from(const struct dl_phdr_info *info);
+
+/* The first segment of this type, or NULL. */
+const Elf64_Phdr *object_segment(const struct object *object, uint32_t type);
+
+/* The segment of this type that holds the address, or NULL. */
+const Elf64_Phdr *object_segment_at(const struct object *object, uint32_t type,
+                                    const void *address);
+
+/* Whether the loader leaves this address writable. */
+int object_writable(const struct object *object, const void *address);
+
+/* A function that the object itself defines and exports, or NULL. */
+void *object_function(const struct object *object, const char *name);
+
+/* The index-th string with this dynamic tag (DT_NEEDED, DT_SONAME), or NULL. */
+const char *object_string(const struct object *object, int64_t tag, size_t index);
+
+/* A word that the loader fills with a symbol's address. */
+struct import {
+    const char *name;
+    const char *version; /* NULL unless the object asks another for one */
+    void **slot;
+};
+
+/* Calls visit for each import of one of the names until it returns nonzero, and returns that. */
+int object_imports(const struct object *object, const char *const *names, size_t name_count,
+                   int (*visit)(const struct object *, const struct import *, void *), void *data);
+
+#endif

@@ -1,0 +1,32 @@
+/* Sends every call of a libcrypto function to ours, by a jump written in this process's memory. */
+#ifndef SHIM_LIBCRYPTO_REDIRECT_H
+#define SHIM_LIBCRYPTO_REDIRECT_H
+
+#include "compiler.h"
+#include "libcrypto/library.h"
+
+/* How a replacement that serves several libraries learns which one was called. */
+enum context_passing {
+    CONTEXT_NONE,
+    CONTEXT_FOURTH_ARGUMENT, /* for functions of three arguments; the fastest */
+    CONTEXT_THREAD,          /* in redirect_context, which the replacement must read first */
+};
+
+extern SHIM_THREAD_LOCAL void *redirect_context;
+
+struct redirect {
+    void *target; /* the function's first byte; NULL fails the whole set */
+    void *replacement;
+    void **original; /* if not NULL, receives a function that does what the target did */
+    enum context_passing passing;
+    void *context;
+};
+
+/*
+ * Installs all of the redirects and returns NULL, or changes nothing and returns the reason.
+ * Call it only while the library is being attached, and at most once for a target.
+ */
+const char *redirect_install(const struct libcrypto *lib, const struct redirect *redirects,
+                             size_t count);
+
+#endif

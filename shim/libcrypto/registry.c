@@ -1,0 +1,214 @@
+#include "libcrypto/registry.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "libcrypto/rebind.h"
+#include "message.h"
+
+/* glibc 2.32 and later. Without it we assume that there are threads. */
+extern char __libc_single_threaded __attribute__((weak));
+
+static struct entry {
+    struct libcrypto lib;
+    enum { UNUSED, FOUND, ATTACHED, UNLOADED } state;
+    int initialised; /* we have seen its _init run */
+} entries[LIBCRYPTO_SLOTS];
+
+static struct libcrypto *_Atomic primary;
+static unsigned modules;
+static unsigned long long loads_seen;
+
+struct snapshot {
+    struct object *objects;
+    size_t count, capacity;
+    unsigned long long loads; /* how many objects the loader has ever added */
+};
+
+static int collect(struct dl_phdr_info *info, size_t size, void *data)
+{
+    struct snapshot *snapshot = data;
+    (void)size;
+    snapshot->loads = info->dlpi_adds;
+    if (snapshot->loads == loads_seen)
+        return 1;
+    if (snapshot->count < snapshot->capacity)
+        snapshot->objects[snapshot->count] = object_from(info);
+    snapshot->count++;
+    return 0;
+}
+
+/* Every loaded object in load order, or none if nothing was loaded since the last time. */
+static struct snapshot take_snapshot(void)
+{
+    struct snapshot snapshot = {0};
+    dl_iterate_phdr(collect, &snapshot);
+    snapshot.objects = snapshot.count ? calloc(snapshot.count, sizeof *snapshot.objects) : NULL;
+    snapshot.capacity = snapshot.objects ? snapshot.count : 0;
+    snapshot.count = 0;
+    dl_iterate_phdr(collect, &snapshot);
+    if (snapshot.count > snapshot.capacity)
+        snapshot.count = snapshot.capacity;
+    return snapshot;
+}
+
+static int is_loaded(const struct entry *entry)
+{
+    return entry->state == FOUND || entry->state == ATTACHED;
+}
+
+static struct entry *entry_for(const struct object *object)
+{
+    for (size_t slot = 0; slot < LIBCRYPTO_SLOTS; slot++)
+        if (is_loaded(&entries[slot]) && entries[slot].lib.object.dynamic == object->dynamic &&
+            entries[slot].lib.object.base == object->base)
+            return &entries[slot];
+    return NULL;
+}
+
+static void forget_unloaded(const struct snapshot *snapshot)
+{
+    int present[LIBCRYPTO_SLOTS] = {0};
+    for (size_t i = 0; i < snapshot->count; i++) {
+        struct entry *entry = entry_for(&snapshot->objects[i]);
+        if (entry)
+            present[entry - entries] = 1;
+    }
+    for (size_t slot = 0; slot < LIBCRYPTO_SLOTS; slot++)
+        if (is_loaded(&entries[slot]) && !present[slot])
+            entries[slot].state = UNLOADED;
+}
+
+static void add_library(const struct object *object)
+{
+    for (size_t slot = 0; slot < LIBCRYPTO_SLOTS; slot++)
+        if (!is_loaded(&entries[slot])) {
+            entries[slot] = (struct entry){{.object = *object, .slot = slot}, FOUND, 0};
+            return;
+        }
+    shim_warn("%s is left alone: %d libcryptos are loaded already", object->name, LIBCRYPTO_SLOTS);
+}
+
+static unsigned module_kind(const struct object *object)
+{
+    const char *slash = strrchr(object->name, '/');
+    if (slash && strstr(slash, "fips") && object_function(object, "OSSL_provider_init"))
+        return MODULE_FIPS;
+    return object_function(object, "bind_engine") ? MODULE_ENGINE : 0;
+}
+
+/* Keeps the primary while it is loaded. Returns how many libraries are. */
+static size_t choose_primary(const struct registry_events *events)
+{
+    struct libcrypto *first = NULL;
+    size_t loaded = 0;
+    for (size_t slot = LIBCRYPTO_SLOTS; slot--;)
+        if (is_loaded(&entries[slot])) {
+            first = &entries[slot].lib;
+            loaded++;
+        }
+    if (!primary || entries[primary->slot].state != ATTACHED) {
+        primary = first;
+        events->primary_changed();
+    }
+    return loaded;
+}
+
+static int found_one(const struct object *object, const struct import *import, void *data)
+{
+    (void)object, (void)import, (void)data;
+    return 1;
+}
+
+/*
+ * A library that calls __gmon_start__ and is new to us during such a call has not been
+ * initialised yet, so no thread has been handed its code.
+ */
+static int nobody_runs(const struct object *object, const void *initialising)
+{
+    static const char *const hook[] = {"__gmon_start__"};
+    return (&__libc_single_threaded && __libc_single_threaded) ||
+           (initialising && object_imports(object, hook, 1, found_one, NULL));
+}
+
+static void scan(const void *initialising, const struct registry_events *events)
+{
+    struct snapshot snapshot = take_snapshot();
+    if (!snapshot.count) {
+        free(snapshot.objects);
+        return;
+    }
+    /* New objects are the last ones. A failed dlopen makes us look at a few old ones again. */
+    unsigned long long added = snapshot.loads - loads_seen;
+    size_t first_new = added < snapshot.count ? snapshot.count - added : 0;
+    loads_seen = snapshot.loads;
+
+    forget_unloaded(&snapshot);
+    for (size_t i = first_new; i < snapshot.count; i++) {
+        const struct object *object = &snapshot.objects[i];
+        modules |= module_kind(object);
+        if (libcrypto_is(object) && !entry_for(object))
+            add_library(object);
+    }
+    if (choose_primary(events) > 1)
+        for (size_t i = first_new; i < snapshot.count; i++)
+            rebind(&snapshot.objects[i], &primary->object, snapshot.objects, snapshot.count);
+    free(snapshot.objects);
+
+    for (struct entry *entry = entries; entry < entries + LIBCRYPTO_SLOTS; entry++)
+        if (entry->state == FOUND) {
+            entry->state = ATTACHED;
+            libcrypto_identify(&entry->lib);
+            if (!entry->lib.unpatchable && !nobody_runs(&entry->lib.object, initialising))
+                entry->lib.unpatchable = "another thread may be running its code";
+            events->attach(&entry->lib);
+            entry->lib.attached = 1;
+            events->primary_changed();
+        }
+    if (modules)
+        events->modules_changed();
+}
+
+static struct entry *entry_holding(const void *address)
+{
+    for (struct entry *entry = entries; entry < entries + LIBCRYPTO_SLOTS; entry++)
+        if (is_loaded(entry) && object_segment_at(&entry->lib.object, PT_LOAD, address))
+            return entry;
+    return NULL;
+}
+
+void registry_update(const void *initialising, const struct registry_events *events)
+{
+    static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+    pthread_mutex_lock(&lock);
+    scan(initialising, events);
+
+    struct entry *entry = initialising ? entry_holding(initialising) : NULL;
+    if (entry && entry->initialised) {
+        /* A second _init: it was closed, and loaded afresh at the same address. */
+        entry->state = UNLOADED;
+        loads_seen = 0;
+        scan(initialising, events);
+        entry = entry_holding(initialising);
+    }
+    if (entry)
+        entry->initialised = 1;
+    pthread_mutex_unlock(&lock);
+}
+
+struct libcrypto *registry_primary(void)
+{
+    return primary;
+}
+
+struct libcrypto *registry_at(size_t slot)
+{
+    return slot < LIBCRYPTO_SLOTS && entries[slot].state != UNUSED ? &entries[slot].lib : NULL;
+}
+
+int registry_saw(enum module module)
+{
+    return (modules & module) != 0;
+}

@@ -1,0 +1,30 @@
+/* Keeps track of the libcryptos in the process as they come and go. */
+#ifndef SHIM_LIBCRYPTO_REGISTRY_H
+#define SHIM_LIBCRYPTO_REGISTRY_H
+
+#include "libcrypto/library.h"
+
+/* Loadable modules that can do RSA without libcrypto's own code. */
+enum module { MODULE_FIPS = 1, MODULE_ENGINE = 2 };
+
+struct registry_events {
+    void (*attach)(struct libcrypto *lib); /* a new library, identified */
+    void (*modules_changed)(void);
+    void (*primary_changed)(void); /* another one, or newly attached */
+};
+
+/*
+ * Looks at what was loaded and unloaded since the last call. `initialising` is an address in
+ * the object whose _init is running, or NULL if the call comes from elsewhere.
+ */
+void registry_update(const void *initialising, const struct registry_events *events);
+
+/* The library that our exported symbols serve, or NULL. rebind.h deals with the others. */
+struct libcrypto *registry_primary(void);
+
+/* The library in this slot, even if since unloaded; NULL past the last. */
+struct libcrypto *registry_at(size_t slot);
+
+int registry_saw(enum module module);
+
+#endif

@@ -1,0 +1,16 @@
+/* Finds bn_add_words and bn_sub_words, which libcrypto does not export. */
+#ifndef SHIM_LIBCRYPTO_WORD_LOOPS_H
+#define SHIM_LIBCRYPTO_WORD_LOOPS_H
+
+#include "libcrypto/library.h"
+
+/* r = a + b or a - b over n limbs; returns the carry or borrow. n may be 0, with NULL pointers. */
+typedef uint64_t word_loop(uint64_t *r, const uint64_t *a, const uint64_t *b, int n);
+
+/*
+ * The one function called by BN_uadd (BN_usub if `subtract`) that is built like a carry loop
+ * and gives the known answers. NULL if there is none, or more than one.
+ */
+word_loop *word_loop_find(const struct libcrypto *lib, int subtract);
+
+#endif

@@ -1,0 +1,23 @@
+/* The SHIM_* variables. */
+#ifndef SHIM_OPTIONS_H
+#define SHIM_OPTIONS_H
+
+enum option { OPTION_BLINDING, OPTION_ADDSUB, OPTION_COUNT };
+
+/* Reads every variable, and ends the process on a bad value. */
+void options_read(void);
+
+/* The option's value in its canonical spelling, such as "off". */
+const char *option_value(enum option option);
+
+/* Whether the option has this canonical value. */
+int option_is(enum option option, const char *value);
+
+/* Ends the process with status 2 and "VARIABLE=value: " followed by the cause. */
+_Noreturn void option_refuse(enum option option, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* SHIM_REPORT without surrounding spaces, or NULL. */
+const char *option_report(void);
+
+#endif
