@@ -1,0 +1,36 @@
+import functools
+
+import pytest
+
+pytest.register_assert_rewrite("shim_support")
+
+from shim_support import SHIM, compile_c, run  # noqa: E402
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shim_is_built():
+    assert SHIM.exists(), "libshim.so is missing: run `make test`, which builds it"
+
+
+@pytest.fixture(scope="session")
+def program(tmp_path_factory):
+    """Compiles sources from tests/shim/c once per session; options are compile_c's, as tuples."""
+
+    @functools.cache
+    def build(*sources, **options):
+        return compile_c(tmp_path_factory.mktemp("c") / "program", *sources, **options)
+
+    return build
+
+
+@pytest.fixture(scope="session")
+def rsa_key(tmp_path_factory):
+    """The path of a PEM key, made once per session by the stock library."""
+
+    @functools.cache
+    def generate(bits=2048, primes=2):
+        path = tmp_path_factory.mktemp("key") / "key.pem"
+        run("openssl", "genrsa", "-primes", primes, "-out", path, bits, shim=None)
+        return path
+
+    return generate
