@@ -20,6 +20,7 @@ static void attach(struct libcrypto *lib)
     }
     blinding_attach(lib);
     addsub_attach(lib);
+    inverse_attach(lib);
 }
 
 void shim_discover(const void *initialising)

@@ -17,6 +17,7 @@ static const struct {
 } table[OPTION_COUNT] = {
     [OPTION_BLINDING] = {"SHIM_BLINDING", "on", {"app", "on", "off"}},
     [OPTION_ADDSUB] = {"SHIM_ADDSUB", "auto", {"auto", "off", "avx512", "avx2", "sse42", "scalar"}},
+    [OPTION_INVERSE] = {"SHIM_INVERSE", "on", {"off", "on"}},
 };
 
 static const char *chosen[OPTION_COUNT];

@@ -115,6 +115,8 @@ static void as_json(FILE *out, const struct libcrypto *lib)
             lib->word_loops ? "true" : "false");
     fprintf(out, "\"calls\":%llu,\"word_calls\":%llu}", total(COUNT_ADDSUB_CALLS),
             total(COUNT_WORD_CALLS));
+    fprintf(out, ",\"inverse\":{\"mode\":\"%s\",\"calls\":%llu}", option_value(OPTION_INVERSE),
+            total(COUNT_INVERSE_CALLS));
     fputs("}\n", out);
 }
 
@@ -134,6 +136,8 @@ static void as_text(FILE *out, const struct libcrypto *lib)
     fprintf(out, "libshim: add/sub %s: kernel %s, %llu BN calls, %llu word-loop calls\n",
             option_value(OPTION_ADDSUB), addsub_kernel_in_use(lib), total(COUNT_ADDSUB_CALLS),
             total(COUNT_WORD_CALLS));
+    if (!option_is(OPTION_INVERSE, "off"))
+        fprintf(out, "libshim: inverse on: %llu inverses and GCDs\n", total(COUNT_INVERSE_CALLS));
 }
 
 /* The library that the report is about: the first that we work in, or else the first. */

@@ -1,0 +1,22 @@
+/* Finding int_bn_mod_inverse, which libcrypto does not export. */
+#ifndef SHIM_HOOKS_INVERSE_FIND_H
+#define SHIM_HOOKS_INVERSE_FIND_H
+
+#include "libcrypto/bignum.h"
+#include "libcrypto/library.h"
+
+typedef struct bignum_ctx BN_CTX;
+
+/* Like BN_mod_inverse, but where there is no inverse it sets *no_inverse and raises no error. */
+typedef BIGNUM *hidden_inverse(BIGNUM *in, const BIGNUM *a, const BIGNUM *m, BN_CTX *ctx,
+                               int *no_inverse);
+
+/* NULL unless exactly one function fits. Checks only the answers that need no allocation. */
+hidden_inverse *inverse_find(const struct libcrypto *lib);
+
+enum inverse_verdict { INVERSE_RIGHT, INVERSE_WRONG, INVERSE_OUT_OF_MEMORY };
+
+/* Checks the answers that do allocate, and so must wait until the program itself uses a BN_CTX. */
+enum inverse_verdict inverse_confirm(hidden_inverse *inverse, BN_CTX *ctx);
+
+#endif
