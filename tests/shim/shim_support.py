@@ -1,4 +1,4 @@
-"""What the shim's tests share: the OpenSSL builds at hand, a C compiler, and a preloading runner."""
+"""What the shim's tests share: OpenSSL builds, a C compiler, and a preloading runner."""
 
 import json
 import os
