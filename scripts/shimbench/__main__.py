@@ -1,0 +1,7 @@
+"""`python -m shimbench`."""
+
+import sys
+
+from shimbench.cli import main
+
+sys.exit(main())

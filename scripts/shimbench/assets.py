@@ -1,0 +1,51 @@
+"""Where libshim.so and the probes are. No other module knows the layout of the checkout."""
+
+import hashlib
+import os
+import subprocess
+from pathlib import Path
+
+from shimbench.errors import InputError
+
+
+def checkout() -> Path | None:
+    """The source tree that this package runs from, if it does."""
+    root = Path(__file__).resolve().parents[2]
+    return root if (root / "mk" / "probes.mk").is_file() else None
+
+
+def shim_library() -> Path:
+    return _built(_home() / "libshim.so", "make")
+
+
+def probe(name: str) -> Path:
+    """The program built from scripts/probes/NAME.c. SHIMBENCH_PROBES names another directory."""
+    directory = os.environ.get("SHIMBENCH_PROBES") or _home() / "build" / "probes"
+    return _built(Path(directory).resolve() / name, "make probes")
+
+
+def commit() -> str | None:
+    """The checkout's commit, with "-dirty" if tracked files were changed."""
+    root = checkout()
+    if root is None or not (root / ".git").exists():
+        return None
+    command = ["git", "-C", str(root), "describe", "--always", "--dirty", "--exclude=*"]
+    try:
+        return subprocess.check_output(command, text=True, stderr=subprocess.DEVNULL).strip()
+    except (OSError, subprocess.CalledProcessError):
+        return None
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _home() -> Path:
+    return checkout() or Path(__file__).resolve().parent
+
+
+def _built(path: Path, command: str) -> Path:
+    if not path.is_file():
+        raise InputError(f"{path} is missing: build it with `{command}`")
+    return path

@@ -1,0 +1,27 @@
+"""Failures that the user is told about in one message, and the exit codes."""
+
+from enum import IntEnum
+
+
+class Exit(IntEnum):
+    OK = 0
+    FAILED = 1
+    USAGE = 2
+    INCONCLUSIVE = 3
+    INTERRUPTED = 130
+
+
+class ShimbenchError(Exception):
+    """Its text names the cause and, where there is one, the mend."""
+
+    status = Exit.FAILED
+
+
+class MeasurementError(ShimbenchError):
+    """A child failed, or a switch did not take effect."""
+
+
+class InputError(ShimbenchError):
+    """Bad usage, or a file that cannot be used."""
+
+    status = Exit.USAGE

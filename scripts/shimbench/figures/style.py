@@ -1,0 +1,78 @@
+"""Themes, and one look for each configuration in every figure."""
+
+import zlib
+from dataclasses import dataclass
+from typing import Any
+
+from shimbench import configs
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart. Markers differ too.
+BLUE, SKY, GREEN, ORANGE = "#0072b2", "#56b4e9", "#009e73", "#e69f00"
+VERMILION, PURPLE, GREY = "#d55e00", "#cc79a7", "#8a8f98"
+
+LOOKS = {
+    configs.STOCK: (GREY, "s"),
+    configs.STOCK_AGAIN: (GREY, "o"),
+    configs.DEFAULTS: (GREEN, "D"),
+    configs.ON: (SKY, "o"),
+    configs.ON_SIMD: (BLUE, "s"),
+    configs.OFF: (ORANGE, "o"),
+    configs.OFF_SIMD: (VERMILION, "s"),
+    "blinding-effect": (ORANGE, "D"),
+    "addsub-effect": (BLUE, "D"),
+    "interaction": (PURPLE, "D"),
+    "avx512": (BLUE, "s"),
+    "avx2": (SKY, "^"),
+    "sse42": ("#8f6bd0", "v"),
+    "scalar": ("#a6761d", "P"),
+    "gmp": (PURPLE, "X"),
+}
+SPARE_COLOURS = ("#8f6bd0", "#a6761d", "#44aa99", "#999933", "#bb5566")
+
+
+def look(config: str) -> tuple[str, str]:
+    """Colour and marker. A name without a row in LOOKS still always gets the same ones."""
+    number = zlib.crc32(config.encode())
+    return LOOKS.get(config, (SPARE_COLOURS[number % 5], "^v<>ph"[number % 6]))
+
+
+@dataclass(frozen=True)
+class Theme:
+    background: str
+    text: str
+    muted: str
+    grid: str
+    band: str
+
+    def settings(self) -> dict[Any, Any]:
+        """For matplotlib, on top of its defaults."""
+        return {
+            "font.family": "DejaVu Sans",  # ships with matplotlib, so it is the same everywhere
+            "font.size": 10,
+            "text.parse_math": False,
+            "text.color": self.text,
+            "figure.facecolor": self.background,
+            "axes.facecolor": self.background,
+            "axes.edgecolor": self.muted,
+            "axes.labelcolor": self.muted,
+            "axes.titlesize": 10.5,
+            "axes.titleweight": "bold",
+            "axes.titlelocation": "left",
+            "axes.axisbelow": True,
+            "axes.spines.top": False,
+            "axes.spines.right": False,
+            "axes.spines.left": False,
+            "grid.color": self.grid,
+            "grid.linewidth": 0.6,
+            "xtick.color": self.muted,
+            "ytick.color": self.text,
+            "ytick.left": False,
+            "legend.frameon": False,
+            "svg.hashsalt": "shimbench",
+        }
+
+
+THEMES = {
+    "light": Theme("#ffffff", text="#1f2328", muted="#59636e", grid="#e6e8eb", band="#e9ecef"),
+    "dark": Theme("#0d1117", text="#e6edf3", muted="#9aa4af", grid="#262c36", band="#232a34"),
+}

@@ -1,0 +1,60 @@
+"""Tables for a terminal. Plain text anywhere else, and under NO_COLOR."""
+
+import os
+import re
+from collections.abc import Sequence
+
+from rich import box
+from rich.console import Console
+from rich.table import Table as RichTable
+from rich.text import Text
+
+from shimbench.reports import Report
+from shimbench.summary import Table
+
+PROSE_WIDTH = 100
+NO_DIFFERENCE = re.compile(r"^no detectable difference .*")
+
+
+def render(reports: Sequence[Report]) -> str:
+    console = Console(highlight=False)
+    if os.environ.get("NO_COLOR"):
+        console = Console(highlight=False, color_system=None)
+    if not console.is_terminal:
+        console.width = 200  # a file has no edge to wrap a table at
+
+    def say(text: str, style: str = "") -> None:
+        console.print(_text(text, style), width=min(console.width, PROSE_WIDTH))
+
+    with console.capture() as capture:
+        for report in reports:
+            summary = report.summary
+            say(f"{report.run.study}: {' · '.join(report.context)}", "bold")
+            for table in summary.tables:
+                say(f"\n{table.title}", "bold")
+                console.print(_table(table, console.width))
+            say(f"\n{summary.headline}", "bold")
+            for warning in summary.warnings:
+                say(f"Warning: {warning}", "yellow")
+            for note in [*summary.notes, "Brackets and ± are 95% confidence intervals.\n"]:
+                say(note, "dim")
+    return "".join(f"{line.rstrip()}\n" for line in capture.get().splitlines())
+
+
+def _table(table: Table, width: int) -> RichTable:
+    rows = table.rows
+    if sum(max(map(len, column)) + 2 for column in zip(table.columns, *rows, strict=True)) > width:
+        # Wrapped rows are hard to read. The headline keeps the full wording.
+        rows = [[NO_DIFFERENCE.sub("undetected", cell) for cell in row] for row in rows]
+    drawn = RichTable(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0), header_style="")
+    for number, heading in enumerate(table.columns):
+        is_number = number > 0 and bool(heading)
+        drawn.add_column(_text(heading), justify="right" if is_number else "left", overflow="fold")
+    for row in rows:
+        drawn.add_row(*map(_text, row))
+    return drawn
+
+
+def _text(text: str, style: str = "") -> Text:
+    """Stored labels stay text: no markup, and no control character reaches the terminal."""
+    return Text(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", text), style)

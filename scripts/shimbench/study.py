@@ -1,0 +1,71 @@
+"""What a file under studies/ provides, as its `STUDY`."""
+
+import argparse
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from shimbench import discovery
+from shimbench.configs import Config, Target
+from shimbench.errors import InputError
+from shimbench.model import Json, Metric, Run, Sample
+from shimbench.session import Round, Session
+from shimbench.summary import Summary
+
+
+@dataclass(frozen=True)
+class Plan:
+    configs: list[Config]
+    metrics: dict[str, Metric]
+    settings: Json
+    """Stored with the run; all that `measure` and `summarise` know of the flags."""
+    rounds: int
+    time_limit: float | None
+    """Seconds. --rounds replaces `rounds` and lifts this; --time-limit replaces it."""
+    notes: list[str] = field(default_factory=list)
+
+
+class Study(ABC):
+    question: str
+    """One line for `run --list`."""
+
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:  # noqa: B027 (optional)
+        """Adds the study's own flags to --bits, --rounds, --seconds and the other common ones."""
+
+    @abstractmethod
+    def plan(self, args: argparse.Namespace, target: Target) -> Plan:
+        """The same flags must give the same plan: --resume relies on it."""
+
+    @abstractmethod
+    def prove(self, session: Session) -> None:
+        """Untimed: sets up, and takes every configuration through `session.proving`."""
+
+    @abstractmethod
+    def measure(self, session: Session, round_: Round) -> Iterable[Sample]:
+        """One round. Every random choice comes from `round_`."""
+
+    @abstractmethod
+    def summarise(self, run: Run) -> Summary:
+        """From the stored run alone, which has at least one round."""
+
+
+def names() -> list[str]:
+    return discovery.names("studies")
+
+
+def find(name: str) -> Study:
+    study: Study = discovery.load("studies", name, "study").STUDY
+    return study
+
+
+def sizes(asked: Sequence[int] | None, default: Sequence[int], known: Collection[int]) -> list[int]:
+    """The values of --bits, checked and in order."""
+    for bits in asked or ():
+        if bits not in known:
+            choices = (
+                f"{known.start} to {known[-1]} in steps of {known.step}"
+                if isinstance(known, range)
+                else ", ".join(map(str, known))
+            )
+            raise InputError(f"--bits {bits}: unknown size: choose from {choices}")
+    return sorted(set(asked or default))

@@ -1,0 +1,97 @@
+"""Made-up runs with known effects, and ways to start the real program."""
+
+import math
+import os
+import random
+import subprocess
+import sys
+from pathlib import Path
+
+from shimbench import configs
+from shimbench.model import Build, ConfigRecord, Machine, Run, Sample
+from shimbench.studies import speed
+
+ROOT = Path(__file__).resolve().parents[2]
+SHIMBENCH = [sys.executable, "-m", "shimbench"]
+LABELS = {
+    configs.STOCK: "stock",
+    configs.STOCK_AGAIN: "stock again",
+    configs.DEFAULTS: "shim defaults",
+    configs.ON: "blinding on, add/sub off",
+    configs.ON_SIMD: "blinding on, add/sub avx512",
+    configs.OFF: "blinding off, add/sub off",
+    configs.OFF_SIMD: "blinding off, add/sub avx512",
+}
+
+
+def simulated_run(signing=None, *, verifying=None, rounds=12, noise=0.01, seed=0, bits=(2048,)):
+    """A `speed` run on a host that flips between two states, twice as fast in one of them.
+
+    `signing` and `verifying` give configurations their true speed against stock.
+    """
+    build = Build("/usr/bin/openssl", "OpenSSL 3.0.0", [])
+    run = Run(
+        study="speed",
+        command=["shimbench", "run"],
+        started="2000-01-01T00:00:00Z",
+        seed=seed,
+        commit=None,
+        machine=Machine("Simulated CPU", 1, [], "Linux"),
+        openssl=build,
+        environment={},
+        settings={
+            "bits": list(bits),
+            "operations": ["sign", "verify"],
+            "seconds": 1,
+            "schedule": "interleaved",
+        },
+        configs={name: ConfigRecord(label, build, None, {}, []) for name, label in LABELS.items()},
+        metrics=dict(speed.METRICS),
+        planned_rounds=rounds,
+        finished=True,
+    )
+    rng = random.Random(seed)
+    for _ in range(rounds):
+        host = rng.choice([600, 1200])
+        run.add_round(
+            Sample(
+                name,
+                speed.case_name(size, operation),
+                speed.RATE,
+                [host * (truth or {}).get(name, 1) * math.exp(rng.gauss(0, noise))],
+            )
+            for size in bits
+            for operation, truth in (("sign", signing), ("verify", verifying))
+            for name in LABELS
+        )
+    return run
+
+
+def environment(**extra):
+    return {**os.environ, "PYTHONPATH": str(ROOT / "scripts"), **extra}
+
+
+def shimbench(*args, cwd=None, **env):
+    """Runs the real program in a process of its own."""
+    return subprocess.run(
+        [*SHIMBENCH, *map(str, args)],
+        cwd=cwd,
+        env=environment(**env),
+        capture_output=True,
+        encoding="utf-8",
+        timeout=600,
+    )
+
+
+def script(path, body):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f"#!/bin/sh\n{body}\n")
+    path.chmod(0o755)
+    return path
+
+
+def compile_c(output, source, *flags):
+    output.parent.mkdir(parents=True, exist_ok=True)
+    command = ["cc", "-xc", "-", "-o", output, *flags]
+    subprocess.run(command, input=source, text=True, check=True)
+    return output

@@ -1,0 +1,133 @@
+"""Finding an OpenSSL, and surviving one that misbehaves."""
+
+import os
+import shutil
+import signal
+import subprocess
+
+import pytest
+from harness_support import compile_c, script
+
+from shimbench import children, cli, openssl, openssl_speed
+from shimbench.errors import InputError, MeasurementError
+
+CPU = max(os.sched_getaffinity(0))
+
+
+def timed(tmp_path, body, limit=60):
+    program = script(tmp_path / "openssl", body)
+    job = openssl_speed.Job([str(program)], children.base_environment(), ["sign", "verify"])
+    openssl_speed.run_together([job], CPU, limit)
+    return job
+
+
+def test_a_child_is_ended_once_its_rsa_phases_are_in(tmp_path):
+    job = timed(
+        tmp_path,
+        f"echo $$ >{tmp_path}/pid; printf '+R1:100:2048:0.50\\n+R2:90' >&2; sleep 0.1;"
+        "echo 0:2048:0.25 >&2; exec sleep 600",
+    )
+    assert {name: phase.rate for name, phase in job.phases.items()} == {"sign": 200, "verify": 3600}
+    with pytest.raises(ProcessLookupError):
+        os.kill(int((tmp_path / "pid").read_text()), 0)
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("echo out of entropy >&2; exit 7", "status 7\n  out of entropy"),
+        ("echo +R1:5:2048:1.00", "no result for verify"),
+        ("echo +R1:0:2048:1.00", "zero or infinite rate"),
+        ("echo +R1:5:2048:0.00", "zero or infinite rate"),
+        ("echo +R1:5:2048:nan", "zero or infinite rate"),
+        ("echo +R1:5:2048:soon", "cannot read"),
+    ],
+)
+def test_a_failing_speed_gets_a_clear_error(tmp_path, body, message):
+    with pytest.raises(MeasurementError, match=message):
+        timed(tmp_path, body)
+
+
+def test_a_hung_child_gets_a_clear_error(tmp_path):
+    with pytest.raises(MeasurementError, match="hung"):
+        timed(tmp_path, "exec sleep 600", limit=0.1)
+    with pytest.raises(MeasurementError, match="hung"):
+        children.run(["sleep", "600"], children.base_environment(), timeout=0.1)
+
+
+def test_an_interrupt_while_a_child_starts_does_not_orphan_it(monkeypatch):
+    started = []
+
+    class Interrupted(subprocess.Popen):
+        def __init__(self, *args, **kwargs):
+            super().__init__(*args, **kwargs)
+            started.append(self)
+            signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr(subprocess, "Popen", Interrupted)
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            children.run(["sleep", "60"], children.base_environment())
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    assert started[0].returncode == -signal.SIGKILL
+
+
+def test_children_are_pinned_and_get_only_listed_variables(monkeypatch):
+    monkeypatch.setenv("SHIM_BLINDING", "off")
+    monkeypatch.setenv("OPENSSL_ia32cap", ":~0")
+    before = os.sched_getaffinity(0)
+    command = ["sh", "-c", "env; grep Cpus_allowed_list /proc/self/status"]
+    output = children.run(command, children.base_environment(), cpu=CPU).stdout
+    assert "OPENSSL_ia32cap=:~0" in output
+    assert "SHIM_BLINDING" not in output
+    assert output.split()[-1] == str(CPU)
+    assert os.sched_getaffinity(0) == before
+
+
+def test_a_build_tree_gets_its_own_library(tmp_path):
+    system = openssl.locate()
+    (tmp_path / "apps").mkdir()
+    shutil.copy(system.program, tmp_path / "apps")
+    with pytest.raises(InputError, match="both load"):
+        openssl.require_distinct([system, openssl.locate(tmp_path)])
+
+    shutil.copy(system.libcrypto, tmp_path)
+    tree = openssl.locate(tmp_path)
+    assert tree.libcrypto == tmp_path.resolve() / system.libcrypto.name
+    openssl.require_distinct([system, tree])
+
+
+def test_a_program_with_another_versions_library_is_refused(tmp_path):
+    program = script(tmp_path / "openssl", "echo 'OpenSSL 3.5.7 1 Jan (Library: OpenSSL 3.0.1 x)'")
+    with pytest.raises(InputError, match="program/library mismatch"):
+        openssl.locate(program)
+
+
+@pytest.mark.parametrize(("mode", "cause"), [(0o755, "static"), (0o4755, "setuid")])
+def test_an_openssl_that_cannot_be_preloaded_is_refused(tmp_path, capsys, mode, cause):
+    source = 'int puts(const char *); int main(void) { puts("OpenSSL 3.0.0"); }'
+    program = compile_c(tmp_path / "openssl", source, "-static")
+    program.chmod(mode)
+    assert cli.main(["run", "--openssl", str(program), "--out", str(tmp_path / "out")]) == 1
+    error = capsys.readouterr().err
+    assert "shim not loaded" in error
+    assert cause in error.replace(str(tmp_path), "")
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--openssl", "/nonesuch/openssl"], "no such executable"),
+        (["--openssl", "true"], "not an openssl program"),
+        (["--bits", "2047"], "--bits 2047: unknown size"),
+        (["--bits", "100", "--seconds", "1", "addsub"], "steps of 64"),
+        (["--seconds", "0.5"], "whole seconds"),
+        (["--cpu", "99999"], "--cpu 99999"),
+    ],
+)
+def test_bad_usage_exits_2_with_the_cause(tmp_path, capsys, flags, message):
+    assert cli.main(["run", *flags, "--out", str(tmp_path / "out")]) == 2
+    assert message in capsys.readouterr().err

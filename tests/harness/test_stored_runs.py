@@ -1,0 +1,134 @@
+"""The run format, and what is made from it."""
+
+import csv
+import dataclasses
+import io
+import json
+import os
+from pathlib import Path
+
+import pytest
+from harness_support import ROOT, shimbench, simulated_run
+
+from shimbench import cli, render, reports, store
+from shimbench.configs import OFF
+from shimbench.errors import InputError
+from shimbench.figures import draw
+from shimbench.redact import Redactor
+
+
+def test_a_run_survives_saving_and_loading(tmp_path):
+    run = simulated_run()
+    store.save(run, tmp_path)
+    assert store.load(tmp_path) == run
+
+
+def test_a_failed_save_keeps_the_last_good_file(tmp_path, monkeypatch):
+    def disk_full(descriptor):
+        raise OSError("disk full")
+
+    store.save(simulated_run(rounds=2), tmp_path)
+    monkeypatch.setattr(os, "fsync", disk_full)
+    with pytest.raises(OSError, match="disk full"):
+        store.save(simulated_run(rounds=3), tmp_path)
+    assert store.load(tmp_path).rounds == 2
+    assert [path.name for path in tmp_path.iterdir()] == ["run.json"]
+
+
+def test_runs_never_share_a_directory(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert len({store.claim(None, "speed") for _ in range(3)}) == 3
+    store.claim(Path("mine"), "speed")
+    with pytest.raises(InputError, match="already exists"):
+        store.claim(Path("mine"), "speed")
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda d: d.update(schema=2), "newer"),
+        (lambda d: d.pop("schema"), "not a shimbench run"),
+        (lambda d: d.pop("seed"), "'seed' is a required"),
+        (lambda d: d.update(study="nonesuch"), "unknown study"),
+        (lambda d: d.update(rounds=1), "has round 1"),
+        (lambda d: d["settings"].pop("bits"), "needs 'bits'"),
+        (lambda d: d["settings"].update(bits=7), "damaged"),
+        (lambda d: d["samples"].pop(0), "no rate for stock"),
+        (lambda d: d["samples"].append(d["samples"][0]), "twice"),
+        (lambda d: d["samples"][0].update(config="x"), "undeclared"),
+        (lambda d: d["samples"][0]["rounds"].update({"0": ["1"]}), "not of type 'number'"),
+        (lambda d: d["samples"][0]["rounds"].update({"0": [0]}), "impossible value 0"),
+        (lambda d: d["samples"][0]["rounds"].update({"0": [float("nan")]}), "impossible value nan"),
+    ],
+)
+def test_a_damaged_run_is_named_with_the_cause(tmp_path, damage, cause):
+    store.save(simulated_run(rounds=2), tmp_path)
+    file = tmp_path / "run.json"
+    document = json.loads(file.read_text())
+    damage(document)
+    file.write_text(json.dumps(document))
+    with pytest.raises(InputError, match=cause) as caught:
+        reports.load(tmp_path)
+    assert str(tmp_path) in str(caught.value)
+
+
+@pytest.mark.parametrize("content", [b"", b'{"schema": 1, "stu', b"\xff\xfe\xfd", b"[" * 100_000])
+def test_a_file_that_is_not_json_is_bad_input(tmp_path, capsys, content):
+    (tmp_path / "run.json").write_bytes(content)
+    assert cli.main(["report", str(tmp_path)]) == 2
+    assert f"{tmp_path}/run.json: damaged" in capsys.readouterr().err
+
+
+def test_private_directories_are_replaced(monkeypatch):
+    monkeypatch.setenv("HOME", "/home/al")
+    programs = [Path("/usr/bin/openssl"), Path("/srv/al/tree/apps/openssl")]
+    redact = Redactor(Path("/work space/x"), programs)
+    assert redact({"a": [f"LD_PRELOAD={ROOT}/libshim.so", "'/work space/x/key' /home/al/b"]}) == {
+        "a": ["LD_PRELOAD=<checkout>/libshim.so", "'<scratch>/key' ~/b"]
+    }
+    assert redact("/srv/al/tree:/home/alice:/usr/lib") == "<openssl>:/home/alice:/usr/lib"
+
+
+def test_json_gives_the_planted_effect(tmp_path, capsys):
+    store.save(simulated_run({OFF: 1.25}, noise=0), tmp_path)
+    assert cli.main(["report", str(tmp_path), "--json"]) == 0
+    (run,) = json.loads(capsys.readouterr().out)["runs"]
+    estimates = {(e["subject"], e["baseline"], e["case"]): e for e in run["estimates"]}
+    assert estimates[OFF, "stock", "rsa2048 sign"]["value"] == pytest.approx(1.25)
+
+
+def test_labels_stay_text(tmp_path):
+    run = simulated_run(rounds=2)
+    label = r"=[bold]$\frac$"
+    run.configs[OFF] = dataclasses.replace(run.configs[OFF], label=label)
+    run.notes.append("\x1b[2J")
+    store.save(run, tmp_path)
+    report = reports.load(tmp_path)
+
+    text = render.render("terminal", [report])
+    assert label in text
+    assert "\x1b[2J" not in text
+    rows = csv.DictReader(io.StringIO(render.render("csv", [report])))
+    assert {row["label"] for row in rows if row["subject"] == OFF} == {f"'{label}"}
+    images = draw.images(report.summary.figures[""], report.context, "dark", ["svg"])
+    assert label.encode() in images["svg"]  # as maths, it would not even parse
+
+
+def test_partial_and_unfinished_runs_say_so(tmp_path):
+    run = dataclasses.replace(simulated_run(rounds=1), partial=True, finished=False)
+    store.save(run, tmp_path)
+    report = reports.load(tmp_path)
+    assert report.context[-2:] == ["1 round, unfinished", "partial reach (--allow-partial)"]
+    assert len(report.summary.warnings) == 2
+
+
+def test_figures_are_the_same_bytes_in_another_process(tmp_path):
+    directory = store.claim(tmp_path / "name", "speed")
+    store.save(simulated_run({OFF: 1.03}), directory)
+    (tmp_path / "matplotlibrc").write_text("font.size: 30\nlines.linestyle: --\n")
+    result = shimbench("plot", directory, "--out", tmp_path / "plots", cwd=tmp_path, LC_ALL="C")
+    assert result.returncode == 0, result.stderr
+
+    report = reports.load(directory)
+    for kind, content in draw.images(report.summary.figures[""], report.context, "light").items():
+        assert (tmp_path / "plots" / f"name.{kind}").read_bytes() == content
