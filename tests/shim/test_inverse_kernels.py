@@ -4,13 +4,12 @@ import ctypes
 import math
 import random
 import shutil
-import subprocess
-from pathlib import Path
 
 import pytest
+from shim_support import COMPILERS, CPU_FLAGS, ROOT, compile_c
 from slow_divsteps import proven_bound, slow_pairs, steps_needed
 
-KERNEL_DIR = Path(__file__).resolve().parents[2] / "shim" / "kernels"
+KERNEL_DIR = ROOT / "shim" / "kernels"
 KERNELS = {"scalar": 0, "avx2": 1}
 EDGE_LIMBS = [0, 0, 1, 2, 3, 2**63 - 1, 2**63, 2**64 - 2, 2**64 - 1, 2**64 - 1]
 FILL = b"\xa5" * 8
@@ -38,7 +37,7 @@ class Limbs:
 
 class Kernel:
     def __init__(self, library, name):
-        if name == "avx2" and "avx2" not in Path("/proc/cpuinfo").read_text().split():
+        if name == "avx2" and "avx2" not in CPU_FLAGS:
             pytest.skip("this CPU lacks AVX2")
         self.library, self.kernel, self.calls = library, KERNELS[name], 0
 
@@ -76,16 +75,13 @@ class Kernel:
 
 def build(compiler, source_dir, out_dir):
     sources = [*source_dir.glob("inverse*.c"), source_dir / "gcd.c"]
-    library = out_dir / "kernels.so"
-    flags = ["-O2", "-std=c11", "-D_GNU_SOURCE", "-fPIC", "-shared"]
-    subprocess.run([compiler, *flags, *sources, "-o", library], check=True)
+    flags = ["-fPIC", "-shared"]
+    library = compile_c(out_dir / "kernels.so", *sources, flags=flags, libs=(), cc=compiler)
     return ctypes.CDLL(str(library))
 
 
-@pytest.fixture(scope="module", params=["gcc", "clang"])
+@pytest.fixture(scope="module", params=COMPILERS)
 def library(request, tmp_path_factory):
-    if shutil.which(request.param) is None:
-        pytest.skip(f"{request.param} is not installed")
     return build(request.param, KERNEL_DIR, tmp_path_factory.mktemp("inverse"))
 
 
@@ -179,4 +175,4 @@ def one_batch_short(tmp_path_factory):
     text = header.read_text()
     assert "(proven + BATCH_STEPS - 1)" in text
     header.write_text(text.replace("(proven + BATCH_STEPS - 1)", "(proven - 1)"))
-    return build("cc", header.parent, directory)
+    return build("gcc", header.parent, directory)
