@@ -20,6 +20,7 @@ static void attach(struct libcrypto *lib)
     }
     blinding_attach(lib);
     addsub_attach(lib);
+    modexp_attach(lib);
     inverse_attach(lib);
 }
 

@@ -18,6 +18,7 @@ static const struct {
     [OPTION_BLINDING] = {"SHIM_BLINDING", "on", {"app", "on", "off"}},
     [OPTION_ADDSUB] = {"SHIM_ADDSUB", "auto", {"auto", "off", "avx512", "avx2", "sse42", "scalar"}},
     [OPTION_INVERSE] = {"SHIM_INVERSE", "on", {"off", "on"}},
+    [OPTION_MODEXP] = {"SHIM_MODEXP", "auto", {"off", "auto", "avx512"}},
 };
 
 static const char *chosen[OPTION_COUNT];

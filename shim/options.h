@@ -2,7 +2,7 @@
 #ifndef SHIM_OPTIONS_H
 #define SHIM_OPTIONS_H
 
-enum option { OPTION_BLINDING, OPTION_ADDSUB, OPTION_INVERSE, OPTION_COUNT };
+enum option { OPTION_BLINDING, OPTION_ADDSUB, OPTION_INVERSE, OPTION_MODEXP, OPTION_COUNT };
 
 /* Reads every variable, and ends the process on a bad value. */
 void options_read(void);

@@ -117,6 +117,8 @@ static void as_json(FILE *out, const struct libcrypto *lib)
             total(COUNT_WORD_CALLS));
     fprintf(out, ",\"inverse\":{\"mode\":\"%s\",\"calls\":%llu}", option_value(OPTION_INVERSE),
             total(COUNT_INVERSE_CALLS));
+    fprintf(out, ",\"modexp\":{\"mode\":\"%s\",\"calls\":%llu}", option_value(OPTION_MODEXP),
+            total(COUNT_MODEXP_CALLS));
     fputs("}\n", out);
 }
 
@@ -138,6 +140,9 @@ static void as_text(FILE *out, const struct libcrypto *lib)
             total(COUNT_WORD_CALLS));
     if (!option_is(OPTION_INVERSE, "off"))
         fprintf(out, "libshim: inverse on: %llu inverses and GCDs\n", total(COUNT_INVERSE_CALLS));
+    if (!option_is(OPTION_MODEXP, "off"))
+        fprintf(out, "libshim: exponentiation %s: %llu calls\n", option_value(OPTION_MODEXP),
+                total(COUNT_MODEXP_CALLS));
 }
 
 /* The library that the report is about: the first that we work in, or else the first. */

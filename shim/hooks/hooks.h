@@ -23,6 +23,8 @@ const char *addsub_kernel_in_use(const struct libcrypto *lib);
 
 void inverse_attach(struct libcrypto *lib);
 
+void modexp_attach(struct libcrypto *lib);
+
 /* Looks for new libraries; `initialising` is as for registry_update. */
 void shim_discover(const void *initialising);
 

@@ -5,12 +5,11 @@ import random
 import shutil
 import struct
 import subprocess
-from pathlib import Path
 
 import pytest
+from shim_support import C_DIR, CPU_FLAGS, ROOT
 
-SHIM = Path(__file__).resolve().parents[2] / "shim"
-PROGRAMS = Path(__file__).parent / "c"
+KERNEL_DIR = ROOT / "shim" / "kernels"
 SOURCES = ["modexp_avx512.c", "mont_avx512.c", "mont_limbs.c"]
 BUILDS = {
     "gcc": ["gcc", "-O2"],
@@ -26,10 +25,10 @@ DIGIT_BITS = {16: 47, 24: 46, 32: 45}
 
 class Build:
     def __init__(self, name, directory):
-        if name != "simde" and "avx512f" not in Path("/proc/cpuinfo").read_text().split():
+        if name != "simde" and "avx512f" not in CPU_FLAGS:
             pytest.skip("this CPU lacks AVX-512; the SIMDe build covers the source")
         self.name, self.directory = name, directory
-        self.compiler = [*BUILDS[name], "-std=c11", "-D_GNU_SOURCE", f"-I{SHIM}"]
+        self.compiler = [*BUILDS[name], "-std=c11", "-D_GNU_SOURCE", f"-I{KERNEL_DIR.parent}"]
 
     def compile(self, kernels, sources):
         paths = [kernels / source for source in sources]
@@ -37,7 +36,7 @@ class Build:
         return self
 
     def with_fault(self, directory, file, right, wrong):
-        kernels = shutil.copytree(SHIM / "kernels", directory / "kernels")
+        kernels = shutil.copytree(KERNEL_DIR, directory / "kernels")
         text = (kernels / file).read_text()
         assert right in text
         (kernels / file).write_text(text.replace(right, wrong))
@@ -48,7 +47,7 @@ class Build:
     def run(self, program, data=b""):
         binary = self.directory / program
         if not binary.exists():
-            inputs = [PROGRAMS / f"{program}.c", *self.directory.glob("*.o")]
+            inputs = [C_DIR / f"{program}.c", *self.directory.glob("*.o")]
             subprocess.run([*self.compiler, *inputs, "-lgmp", "-lm", "-o", binary], check=True)
         return subprocess.run([binary], input=data, capture_output=True, timeout=300, check=False)
 
@@ -56,7 +55,7 @@ class Build:
 @pytest.fixture(scope="module")
 def build(tmp_path_factory):
     return functools.cache(
-        lambda name: Build(name, tmp_path_factory.mktemp(name)).compile(SHIM / "kernels", SOURCES)
+        lambda name: Build(name, tmp_path_factory.mktemp(name)).compile(KERNEL_DIR, SOURCES)
     )
 
 
