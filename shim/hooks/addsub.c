@@ -17,6 +17,7 @@ static struct target {
     int serving; /* else calls pass through to stock */
 } targets[LIBCRYPTO_SLOTS];
 
+static const struct addsub_kernel *widest; /* of the plan in use */
 static struct target *_Atomic primary;
 static const struct bn_stock *_Atomic direct; /* the primary's, if served and not counted */
 
@@ -60,11 +61,8 @@ ENTRY_POINTS(BN_usub, CALL_USUB)
 SHIM_INLINE uint64_t words(enum addsub_op op, uint64_t *r, const uint64_t *a, const uint64_t *b,
                            int n)
 {
-    if ((unsigned)n <= (unsigned)inline_limbs)
-        return addsub_chain(op, r, a, b, (unsigned)n, 0);
-    if (SHIM_UNLIKELY(n < 0))
-        return 0;
-    return ((size_t)n >= plan.words_from ? plan.vector : &addsub_scalar)->limbs[op](r, a, b, n);
+    return SHIM_UNLIKELY(n < 0) ? 0
+                                : paths.words[op][path_index((unsigned)n)](r, a, b, (unsigned)n);
 }
 
 #define WORD_LOOPS(name, op)                                                                       \
@@ -119,8 +117,10 @@ static void choose_plan(const struct addsub_kernel *forced)
 {
     if (forced && (forced->needs & ~cpu_features()))
         option_refuse(OPTION_ADDSUB, "this CPU can't run that kernel; use auto or a narrower one");
-    plan = forced ? addsub_plan_forced(forced) : addsub_plan_auto(cpu_features());
-    inline_limbs = plan.bignum_from > ADDSUB_CHAIN_LIMBS ? ADDSUB_CHAIN_LIMBS : 0;
+    struct addsub_plan plan =
+        forced ? addsub_plan_forced(forced) : addsub_plan_auto(cpu_features());
+    paths_choose(plan);
+    widest = plan.vector;
 }
 
 static void pass_through(const struct libcrypto *lib)
@@ -154,7 +154,7 @@ void addsub_attach(struct libcrypto *lib)
                           lib->path, lib->version, lib->limit);
         return;
     }
-    if (!plan.vector)
+    if (!widest)
         choose_plan(forced);
 
     /* With `off` and a report, calls pass through us, so that the reach reported is real. */
@@ -174,5 +174,5 @@ void addsub_attach(struct libcrypto *lib)
 
 const char *addsub_kernel_in_use(const struct libcrypto *lib)
 {
-    return targets[lib->slot].serving ? plan.vector->name : "off";
+    return targets[lib->slot].serving ? widest->name : "off";
 }

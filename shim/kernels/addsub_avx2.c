@@ -32,21 +32,6 @@ INLINE vector minus(vector x, vector y)
     return _mm256_sub_epi64(x, y);
 }
 
-INLINE vector first_lanes(unsigned n)
-{
-    return _mm256_cmpgt_epi64(splat(n), _mm256_set_epi64x(3, 2, 1, 0));
-}
-
-INLINE vector load_part(const uint64_t *p, unsigned n)
-{
-    return _mm256_maskload_epi64((const long long *)p, first_lanes(n));
-}
-
-INLINE void store_part(uint64_t *p, unsigned n, vector x)
-{
-    _mm256_maskstore_epi64((long long *)p, first_lanes(n), x);
-}
-
 INLINE unsigned lane_bits(vector x)
 {
     return (unsigned)_mm256_movemask_pd(_mm256_castsi256_pd(x));
@@ -73,3 +58,5 @@ INLINE vector minus_where(vector x, unsigned bits, vector y)
 }
 
 #include "addsub_vector.h"
+
+#include "addsub_define.h"

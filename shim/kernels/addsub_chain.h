@@ -6,6 +6,9 @@
 
 #define ADDSUB_CHAIN_LIMBS 8
 
+/* Stands in for b where only a carry is left to add. */
+static const uint64_t addsub_zeros[ADDSUB_CHAIN_LIMBS] __attribute__((unused));
+
 /* `limbs` times: r[i] = a[i] `step` b[i], through the carry flag. */
 #define ADDSUB_STEPS(step, limbs)                                                                  \
     ".set .Loffset, 0\n"                                                                           \
@@ -21,6 +24,22 @@
                                                             "adc %k[c], %k[c]"                     \
                      : [c] "+&r"(carry), [t] "=&r"(scratch)                                        \
                      : [r] "r"(r), [a] "r"(a), [b] "r"(b)                                          \
+                     : "cc", "memory")
+
+/* As an expression: `limbs` limbs, a literal, with no carry in. Its value is the carry out. */
+#define ADDSUB_FIXED(op, result, left, right, limbs)                                               \
+    __extension__({                                                                                \
+        uint64_t carry_, scratch_;                                                                 \
+        if ((op) == ADDSUB_ADD)                                                                    \
+            ADDSUB_FRESH("adc", result, left, right, limbs);                                       \
+        else                                                                                       \
+            ADDSUB_FRESH("sbb", result, left, right, limbs);                                       \
+        carry_;                                                                                    \
+    })
+#define ADDSUB_FRESH(step, result, left, right, limbs)                                             \
+    __asm__ volatile("xor %k[c], %k[c]\n" ADDSUB_STEPS(step, limbs) "adc %k[c], %k[c]"             \
+                     : [c] "=&r"(carry_), [t] "=&r"(scratch_)                                      \
+                     : [r] "r"(result), [a] "r"(left), [b] "r"(right)                              \
                      : "cc", "memory")
 
 #define ADDSUB_CHAIN_CASE(limbs)                                                                   \

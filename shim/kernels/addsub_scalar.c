@@ -29,17 +29,15 @@ INLINE uint64_t limbs(enum addsub_op op, uint64_t *r, const uint64_t *a, const u
     return n % 8 ? addsub_chain(op, r, a, b, n % 8, carry) : carry;
 }
 
-/* A block of zeros stands in for the missing operand. */
 INLINE uint64_t carry_only(enum addsub_op op, uint64_t *r, const uint64_t *a, uint64_t carry,
                            size_t n)
 {
-    static const uint64_t zeros[ADDSUB_CHAIN_LIMBS];
     for (; n > ADDSUB_CHAIN_LIMBS; n -= ADDSUB_CHAIN_LIMBS) {
-        carry = addsub_chain(op, r, a, zeros, ADDSUB_CHAIN_LIMBS, carry);
+        carry = addsub_chain(op, r, a, addsub_zeros, ADDSUB_CHAIN_LIMBS, carry);
         r += ADDSUB_CHAIN_LIMBS;
         a += ADDSUB_CHAIN_LIMBS;
     }
-    return addsub_chain(op, r, a, zeros, n, carry);
+    return addsub_chain(op, r, a, addsub_zeros, n, carry);
 }
 
 #define KERNEL scalar

@@ -32,19 +32,6 @@ INLINE vector minus(vector x, vector y)
     return _mm_sub_epi64(x, y);
 }
 
-/* A part is always one limb. */
-INLINE vector load_part(const uint64_t *p, unsigned n)
-{
-    (void)n;
-    return _mm_cvtsi64_si128((long long)*p);
-}
-
-INLINE void store_part(uint64_t *p, unsigned n, vector x)
-{
-    (void)n;
-    *p = (uint64_t)_mm_cvtsi128_si64(x);
-}
-
 INLINE unsigned lane_bits(vector x)
 {
     return (unsigned)_mm_movemask_pd(_mm_castsi128_pd(x));
@@ -70,3 +57,5 @@ INLINE vector minus_where(vector x, unsigned bits, vector y)
 }
 
 #include "addsub_vector.h"
+
+#include "addsub_define.h"

@@ -3,12 +3,13 @@
  * type `vector` of LANES limbs, and:
  *
  *   load, store             LANES limbs
- *   load_part, store_part   the first n < LANES limbs; the other lanes load as zero
  *   splat(x)                x in every lane
  *   plus, minus             lane by lane, without carries
  *   below(x, y), same(x, y) bit i is set where x[i] < y[i] (unsigned), or x[i] == y[i]
  *   minus_where(x, bits, y) x - y in the lanes whose bit is set; higher bits are ignored
  */
+
+#include "addsub_chain.h"
 
 /* How many vectors the loads run ahead of the stores, for long and for shorter operands. */
 enum { DEEP = LANES == 8 ? 8 : 4, SHALLOW = DEEP / 2 };
@@ -27,20 +28,20 @@ INLINE struct lanes begin(enum addsub_op op, vector a, vector b)
 }
 
 /*
- * Applies the carries to the first n lanes; *carry goes in and comes out as 0 or 1.
+ * Applies the carries; *carry goes in and comes out as 0 or 1.
  *
  * A lane generates a carry if it wrapped, and propagates one if one more unit would wrap it; it
  * can't do both. Adding the generated carries to the propagate bits, as integers, runs each
  * carry through its row of propagating lanes, and flips exactly the bits of the lanes it enters.
  */
-INLINE vector finish(enum addsub_op op, struct lanes x, unsigned *carry, unsigned n)
+INLINE vector finish(enum addsub_op op, struct lanes x, unsigned *carry)
 {
     int add = op == ADDSUB_ADD;
     unsigned generate = add ? below(x.raw, x.a) : below(x.a, x.raw);
     unsigned propagate = same(x.raw, splat(add ? -1 : 0));
     unsigned sum = 2 * generate + propagate + *carry;
     unsigned entered = sum ^ propagate;
-    *carry = n == LANES ? sum >> LANES : entered >> n & 1;
+    *carry = sum >> LANES;
     return minus_where(x.raw, entered, splat(add ? -1 : 1));
 }
 
@@ -59,13 +60,17 @@ INLINE struct lanes begin_at(struct job job, size_t i)
 
 INLINE void finish_at(struct job job, size_t i, struct lanes x, unsigned *carry)
 {
-    store(job.r + i, finish(job.op, x, carry, LANES));
+    store(job.r + i, finish(job.op, x, carry));
 }
 
-INLINE void part(struct job job, size_t i, unsigned n, unsigned *carry)
+/*
+ * Fewer limbs than a vector holds, by adc. A masked store would do, but the CPU treats all of
+ * its lanes as written, and a load from the memory just behind r then stalls.
+ */
+INLINE unsigned part(struct job job, size_t i, size_t n, unsigned carry)
 {
-    vector b = job.has_b ? load_part(job.b + i, n) : splat(0);
-    store_part(job.r + i, n, finish(job.op, begin(job.op, load_part(job.a + i, n), b), carry, n));
+    const uint64_t *b = job.has_b ? job.b + i : addsub_zeros;
+    return (unsigned)addsub_chain(job.op, job.r + i, job.a + i, b, n, carry);
 }
 
 /*
@@ -110,9 +115,7 @@ INLINE uint64_t run(struct job job, size_t n, unsigned carry)
         return carry;
     if (n & LANES)
         i = group_of(job, i, &carry, 1);
-    if (n % LANES)
-        part(job, i, n % LANES, &carry);
-    return carry;
+    return part(job, i, n % LANES, carry);
 }
 
 INLINE uint64_t limbs(enum addsub_op op, uint64_t *r, const uint64_t *a, const uint64_t *b,
@@ -126,5 +129,3 @@ INLINE uint64_t carry_only(enum addsub_op op, uint64_t *r, const uint64_t *a, ui
 {
     return run((struct job){op, 0, r, a, NULL}, n, (unsigned)carry);
 }
-
-#include "addsub_define.h"
