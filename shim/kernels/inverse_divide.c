@@ -3,19 +3,32 @@
 
 #include "inverse_limbs.h"
 
-/* floor((2^128 - 1) / d) - 2^64 for d >= 2^63, a bit at a time. */
+/* 2^128 - 1 - (2^64 + v) d. */
+static inline limb_pair reciprocal_error(uint64_t v, uint64_t d)
+{
+    limb_pair product = (limb_pair)v * d;
+    return ~((limb_pair)((uint64_t)(product >> 64) + d) << 64 | (uint64_t)product);
+}
+
+/*
+ * floor((2^128 - 1) / d) - 2^64 for d >= 2^63. Newton's method approaches it from below. The seed's
+ * relative error is at most 1/4, so five steps leave 2^-64, which is 2 units; rounding down in the
+ * last step loses under 4 more.
+ */
 static uint64_t reciprocal(uint64_t d)
 {
-    uint64_t rest = ~d;
-    uint64_t quotient = 0;
-    for (int i = 0; i < 64; i++) {
-        /* 2 rest + 1 >= d, put so that nothing overflows. */
-        uint64_t gap = d - 1 - rest;
-        uint64_t too_small = limb_less_mask(rest, gap);
-        rest = rest - gap + (d & too_small);
-        quotient = 2 * quotient + 1 + too_small;
+    uint64_t v = ~d;
+    for (int i = 0; i < 5; i++) {
+        uint64_t error = (uint64_t)(reciprocal_error(v, d) >> 64);
+        v += error + (uint64_t)((limb_pair)error * v >> 64);
     }
-    return quotient;
+    limb_pair rest = reciprocal_error(v, d);
+#pragma GCC unroll 6
+    for (int i = 0; i < 6; i++) {
+        rest -= d;
+        v += 1 + limb_mask((uint64_t)(rest >> 127));
+    }
+    return v;
 }
 
 /*
