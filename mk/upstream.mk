@@ -1,0 +1,14 @@
+# OpenSSL built from source, stock and with patches/, and its own test suite: docs/patches.md.
+
+UPSTREAM_DIR ?= $(BUILD)/upstream
+UPSTREAM = PYTHONPATH=scripts python3 -m upstream
+UPSTREAM_FLAGS = --dir '$(UPSTREAM_DIR)' $(if $(OPENSSL_SRC),--source '$(OPENSSL_SRC)') \
+	$(if $(OPENSSL_SERIES),--series '$(OPENSSL_SERIES)')
+
+.PHONY: patched test-upstream
+
+patched:
+	$(UPSTREAM) build $(UPSTREAM_FLAGS) $(ARGS)
+
+test-upstream: libshim.so
+	$(UPSTREAM) test $(UPSTREAM_FLAGS) $(ARGS)

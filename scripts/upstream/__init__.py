@@ -1,0 +1,1 @@
+"""Builds OpenSSL from source, stock and patched, and runs its own test suite on both."""

@@ -1,0 +1,95 @@
+"""Builds the stock tree once, and derives the patched tree from a copy of it."""
+
+import os
+import shutil
+from pathlib import Path
+
+from upstream.common import REPOSITORY, digest, run_logged, say
+from upstream.source import Source
+
+# Upstream's own link flags (-Bsymbolic among them), at the optimisation that distributions use.
+CONFIGURE = ("perl", "Configure", "CFLAGS=-O2")
+KERNELS_IN_TREE = "crypto/bn/kernels"
+
+
+def patch_files(series: str) -> list[Path]:
+    return sorted((REPOSITORY / "patches" / series).glob("*.patch"))
+
+
+def kernel_files() -> list[Path]:
+    kernels = REPOSITORY / "shim/kernels"
+    return sorted([*kernels.glob("addsub*"), *kernels.glob("cpu.*")])
+
+
+def build_stock(source: Source, home: Path, jobs: int) -> Path:
+    """Build `home`/stock. An interrupted build resumes; a finished one is left alone."""
+    tree, log = home / "stock", home / "stock.log"
+    wanted = digest([], source.identity, *CONFIGURE)
+    if _holds(tree / ".built", wanted):
+        return tree
+    say(f"Building stock OpenSSL {source.version} in {tree} (minutes; log: {log})")
+    failure = "stock OpenSSL does not build; it needs perl, make and a C compiler"
+    if not _holds(tree / ".configured", wanted):
+        _remove(tree, log)
+        source.unpack(tree)
+        if (tree / "configdata.pm").exists():
+            # The user's tree was built before, perhaps with other flags.
+            run_logged(CONFIGURE, tree, log, failure)
+            run_logged(["make", "distclean"], tree, log, failure)
+        run_logged(CONFIGURE, tree, log, failure)
+        (tree / ".configured").write_text(wanted)
+    run_logged(_make(jobs, "build_sw"), tree, log, failure)
+    (tree / ".built").write_text(wanted)
+    return tree
+
+
+def build_patched(source: Source, stock: Path, jobs: int) -> Path:
+    """Build `patched` beside `stock`. Every object that no patch touches is stock's own."""
+    tree, log = stock.with_name("patched"), stock.with_name("patched.log")
+    patches, kernels = patch_files(source.series), kernel_files()
+    wanted = digest([stock / ".built", *patches, *kernels])
+    if _holds(tree / ".built", wanted):
+        return tree
+    say(f"Building patched OpenSSL {source.version} in {tree} (log: {log})")
+    _remove(tree, log)
+    shutil.copytree(
+        stock, tree, symlinks=True, ignore=shutil.ignore_patterns("test-runs", ".built")
+    )
+    for patch in patches:
+        command = ["patch", "-p1", "--forward", "--batch", "--fuzz=0", "-i", str(patch)]
+        failure = (
+            f"{patch.name} does not apply to OpenSSL {source.version}; give an unpatched source "
+            "of a release that docs/patches.md lists"
+        )
+        run_logged(command, tree, log, failure)
+    (tree / KERNELS_IN_TREE).mkdir()
+    for kernel in kernels:
+        shutil.copy(kernel, tree / KERNELS_IN_TREE)
+    failure = "patched OpenSSL does not build"
+    run_logged(CONFIGURE, tree, log, failure)
+    # Configure only added source files. `make build_sw` would still regenerate the public
+    # headers and so recompile everything; its last stage alone compiles what changed. That is
+    # sound because no patch edits an existing header, which a test checks.
+    run_logged(_make(jobs, "--assume-old=configdata.pm", "_build_sw"), tree, log, failure)
+    (tree / ".built").write_text(wanted)
+    return tree
+
+
+def _make(jobs: int, *arguments: str) -> list[str]:
+    # Variables given to our own make (CFLAGS=, say) must not reach OpenSSL's.
+    command = ["env", "-u", "MAKEFLAGS", "-u", "MFLAGS", "make", f"-j{jobs}", *arguments]
+    wrappers = Path("/usr/lib/ccache")
+    if wrappers.is_dir():
+        # OpenSSL compiles each file twice with the same flags, so ccache halves the work.
+        command.insert(command.index("make"), f"PATH={wrappers}:{os.environ['PATH']}")
+    return command
+
+
+def _holds(stamp: Path, wanted: str) -> bool:
+    return stamp.exists() and stamp.read_text() == wanted
+
+
+def _remove(tree: Path, log: Path) -> None:
+    if tree.exists():
+        shutil.rmtree(tree)
+    log.unlink(missing_ok=True)
