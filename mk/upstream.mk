@@ -1,6 +1,7 @@
 # OpenSSL built from source, stock and with patches/, and its own test suite: docs/patches.md.
 
 UPSTREAM_DIR ?= $(BUILD)/upstream
+UPSTREAM_PACKAGES = gcc libc6-dev perl patch python3
 UPSTREAM = PYTHONPATH=scripts python3 -m upstream
 UPSTREAM_FLAGS = --dir '$(UPSTREAM_DIR)' $(if $(OPENSSL_SRC),--source '$(OPENSSL_SRC)') \
 	$(if $(OPENSSL_SERIES),--series '$(OPENSSL_SERIES)')
@@ -8,7 +9,10 @@ UPSTREAM_FLAGS = --dir '$(UPSTREAM_DIR)' $(if $(OPENSSL_SRC),--source '$(OPENSSL
 .PHONY: patched test-upstream
 
 patched:
-	$(UPSTREAM) build $(UPSTREAM_FLAGS) $(ARGS)
+	@scripts/need-packages.sh $(UPSTREAM_PACKAGES)
+	@$(UPSTREAM) build $(UPSTREAM_FLAGS) $(ARGS)
 
-test-upstream: libshim.so
-	$(UPSTREAM) test $(UPSTREAM_FLAGS) $(ARGS)
+test-upstream:
+	@scripts/need-packages.sh $(UPSTREAM_PACKAGES)
+	@$(MAKE) --no-print-directory all
+	@$(UPSTREAM) test $(UPSTREAM_FLAGS) $(ARGS)

@@ -1,0 +1,268 @@
+"""The four configurations twice in one run: by source patch, and by preload into the same source.
+
+The patches share the kernels with the shim and nothing else, so agreement means that the shim's
+way into libcrypto does not distort what it measures.
+"""
+
+import argparse
+import dataclasses
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from shimbench import analysis, assets, compare, openssl, openssl_speed, proof, stats, wording
+from shimbench.configs import FOUR, STOCK_AGAIN, Config, Target
+from shimbench.errors import InputError, MeasurementError
+from shimbench.figures.shapes import DifferencePanel, Differences, Row
+from shimbench.model import Json, Metric, Run, Sample
+from shimbench.session import Round, Session
+from shimbench.stats import Interval
+from shimbench.study import Plan, Study, sizes
+from shimbench.summary import Estimate, Summary, Table
+
+RATE = "rate"
+DEFAULT_BITS = (1024, 2048)
+DEFAULT_SECONDS = 5  # ten processes share them, and `speed` reads its CPU time in 10 ms ticks
+TIME_LIMIT = 180
+PROOF_BITS = 1024
+NO_BLINDING = "-no-blinding"
+KERNEL_VARIABLE = "OPENSSL_BN_ADDSUB"
+SWITCHES = ("blinding-effect", "addsub-effect")
+AGREEMENT = 0.03
+"""An interval that reaches further from 1 could hide the whole cost of blinding."""
+
+
+class Pair(NamedTuple):
+    """One quantity, found both ways."""
+
+    subject: str
+    label: str
+    case: str
+    preload: Interval
+    patch: Interval
+    gap: Interval
+    """Patch ÷ preload, at the confidence that lets all of a run's gaps hold together."""
+
+
+def patch_name(config: str) -> str:
+    return f"{config}-patch"
+
+
+def as_patch(config: Config, patched: openssl.OpenSSL) -> Config:
+    """The patched build, switched as the preloaded `config` is."""
+    return Config(
+        patch_name(config.name),
+        f"{config.label}, by patch",
+        patched,
+        env={KERNEL_VARIABLE: config.env["SHIM_ADDSUB"]},
+        args=(NO_BLINDING,) if config.env["SHIM_BLINDING"] == "off" else (),
+    )
+
+
+def confirm(config: Config, report: Json | None) -> str:
+    """Refuses a patched build whose counts contradict `config`; else puts them into words."""
+    if report is None:
+        raise MeasurementError(
+            f"{config.openssl.program} wrote no OPENSSL_PATCH_REPORT, so it lacks the patches: "
+            "build it with `make patched`"
+        )
+    private, blinded = (report["blinding"][f"{name}_ops"] for name in ("private", "blinded"))
+    kernel, calls = report["addsub"]["kernel"], report["addsub"]["word_calls"]
+    seen = f"{blinded} of {private} private operations blinded, {calls} kernel calls ({kernel})"
+    blinding_holds = private > 0 and blinded == (0 if NO_BLINDING in config.args else private)
+    kernel_holds = kernel == config.env[KERNEL_VARIABLE] and (calls > 0) == (kernel != "off")
+    if not (blinding_holds and kernel_holds):
+        raise MeasurementError(f"a switch did not take effect in '{config.label}': {seen}")
+    return seen
+
+
+class Patched(Study):
+    question = "Do OpenSSL source patches show the same effects as the preloaded shim?"
+
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument(
+            "--stock",
+            metavar="PATH",
+            help="the same source built without patches (default: `stock` beside the patched tree, "
+            "which --openssl names and which defaults to that of `make patched`)",
+        )
+        if root := assets.checkout():
+            built = sorted(root.glob("build/upstream/*/patched/apps/openssl"))
+            parser.set_defaults(openssl=str(built[0]) if built else None)
+
+    def plan(self, args: argparse.Namespace, target: Target) -> Plan:
+        bits = sizes(args.bits, DEFAULT_BITS, openssl_speed.SIZES)
+        seconds = args.seconds or DEFAULT_SECONDS
+        if seconds != int(seconds):
+            raise InputError(f"--seconds {seconds:g}: `openssl speed` takes whole seconds only")
+        stock = Target(_stock_build(args.stock, target.openssl), target.shim)
+        configs = stock.controls()
+        for config in stock.four():
+            preloaded = config.variant(config.name, f"{config.label}, by preload")
+            configs += [preloaded, as_patch(config, target.openssl)]
+        limit = args.time_limit or TIME_LIMIT
+        rounds = max(1, int(limit / (len(bits) * (seconds + 0.2))))
+        settings = {"bits": bits, "seconds": int(seconds)}
+        return Plan(configs, {RATE: Metric("ops/s", "higher")}, settings, rounds, limit)
+
+    def prove(self, session: Session) -> None:
+        for config in session.configs:
+            report = session.scratch / f"{config.name}.json"
+            with session.proving(config, exercised={"blinding", "addsub"}) as env:
+                env["OPENSSL_PATCH_REPORT"] = str(report)
+                openssl_speed.run_untimed(openssl_speed.job(config, env, PROOF_BITS, 1))
+            if KERNEL_VARIABLE in config.env:
+                seen = confirm(config, proof.read_report(report))
+                session.note(f"Observed with {config.label}: {seen}.")
+            elif report.exists():
+                raise InputError(f"{config.openssl.program} is patched: give --stock a plain build")
+
+    def measure(self, session: Session, round_: Round) -> Iterator[Sample]:
+        seconds = session.settings["seconds"]
+        for bits in round_.shuffled(session.settings["bits"]):
+            order = round_.shuffled(session.configs)
+            jobs = [openssl_speed.job(c, round_.environment(c), bits, seconds) for c in order]
+            jobs = [dataclasses.replace(job, operations=["sign"]) for job in jobs]
+            limit = openssl_speed.timeout(bits, seconds, len(jobs))
+            openssl_speed.run_together(jobs, session.cpu, limit, round_.rng.random())
+            for config, job in zip(order, jobs, strict=True):
+                session.record(config, job.command, job.env)
+                session.require_library(config, job.libraries)
+                yield Sample(config.name, f"rsa{bits} sign", RATE, [job.phases["sign"].rate])
+
+    def summarise(self, run: Run) -> Summary:
+        cases = [f"rsa{bits} sign" for bits in run.settings["bits"]]
+        levels, effects = _pairs(run, cases)
+        headline = _headline(levels + effects)
+        summary = Summary(
+            headline,
+            method=f"Each round ran `openssl speed -mr` signing for {run.settings['seconds']} s "
+            "in all ten configurations at once, pinned to one CPU and started in random order. "
+            "Ratios are paired by round, with Student's t intervals on their logarithms. The "
+            f"intervals of patch against preload are widened so that all {len(levels + effects)} "
+            "hold together at 95%. An untimed pass first confirmed each switch from counts.",
+            estimates=analysis.estimates(run, cases, RATE),
+            warnings=analysis.noise_warnings(run, cases, RATE),
+            tables=[
+                _table("Speed against stock", levels),
+                _table("Each switch, averaged over the other", effects),
+            ],
+        )
+        for pair in effects:
+            summary.estimates += [
+                Estimate(pair.subject, pair.case, RATE, pair.preload),
+                Estimate(patch_name(pair.subject), pair.case, RATE, pair.patch),
+            ]
+        summary.estimates += [
+            Estimate(patch_name(p.subject), p.case, RATE, p.gap, baseline=p.subject)
+            for p in levels + effects
+        ]
+        if any(pair.gap.excludes(1) for pair in levels + effects):
+            summary.notes.append(
+                "The two ways differ in this: the patched library is linked anew, which moves "
+                "its code; the shim also serves BN_add and BN_sub whole; and the patch reaches "
+                "the kernels through a pointer. Moved code shifts all four configurations alike, "
+                "so it cancels in the table of switches."
+            )
+        summary.figures[""] = Differences(headline, _panels(run, cases, levels))
+        summary.figures["effects"] = Differences(
+            headline,
+            _panels(run, cases, effects),
+            axis="Change in speed (%), each switch averaged over the other",
+        )
+        return summary
+
+
+def _stock_build(name: str | None, patched: openssl.OpenSSL) -> openssl.OpenSSL:
+    tree = patched.program.parent.parent
+    if name is None and not (tree.name == "patched" and Path(tree.parent, "stock").is_dir()):
+        raise InputError(
+            f"{patched.program} is not a build of `make patched`: run that first and give its "
+            "`patched` tree to --openssl, or name builds of your own with --openssl and --stock"
+        )
+    stock = openssl.locate(name or tree.parent / "stock")
+    if stock.version != patched.version:
+        raise InputError(
+            f"--stock is {stock.version} and the patched build is {patched.version}: "
+            "build both from one source"
+        )
+    return stock
+
+
+def _pairs(run: Run, cases: Sequence[str]) -> tuple[list[Pair], list[Pair]]:
+    """The four configurations against stock, and the two switches' effects."""
+    confidence = stats.corrected(len(cases) * (len(FOUR) + len(SWITCHES)))
+
+    def gap(weights: Mapping[str, float], case: str) -> Interval:
+        both = _by_patch(weights) | {name: -weight for name, weight in weights.items()}
+        return compare.contrast(run, both, case, RATE, confidence)
+
+    labels = {name: run.label(name) for name in FOUR} | analysis.effect_labels(run)
+    labels = {name: label.removesuffix(", by preload") for name, label in labels.items()}
+    levels, effects = [], []
+    for case in cases:
+        for name in FOUR:
+            preload, patch = (compare.speedup(run, c, case, RATE) for c in (name, patch_name(name)))
+            levels.append(Pair(name, labels[name], case, preload, patch, gap({name: 1}, case)))
+        for name in SWITCHES:
+            weights = compare.EFFECTS[name]
+            preload = compare.contrast(run, weights, case, RATE)
+            patch = compare.contrast(run, _by_patch(weights), case, RATE)
+            effects.append(Pair(name, labels[name], case, preload, patch, gap(weights, case)))
+    return levels, effects
+
+
+def _by_patch(weights: Mapping[str, float]) -> dict[str, float]:
+    return {patch_name(name): weight for name, weight in weights.items()}
+
+
+def _headline(pairs: Sequence[Pair]) -> str:
+    if any(pair.gap.bounds is None for pair in pairs):
+        return "One round cannot show whether patch and preload agree."
+    if differing := [pair for pair in pairs if pair.gap.excludes(1)]:
+        worst = max(differing, key=lambda pair: abs(pair.gap.value - 1))
+        return (
+            f"Patch and preload disagree in {len(differing)} of {len(pairs)} comparisons, most "
+            f"in {worst.case} with {worst.label}: the patch is {wording.finding(worst.gap)}."
+        )
+    widest = max((pair.gap for pair in pairs), key=lambda gap: gap.furthest)
+    if widest.furthest > AGREEMENT:
+        return f"Too noisy to tell whether patch and preload agree: {wording.verdict(widest)}."
+    return f"Patch and preload agree on RSA signing: {wording.verdict(widest)}."
+
+
+def _table(title: str, pairs: Sequence[Pair]) -> Table:
+    def verdict(gap: Interval) -> str:
+        if gap.excludes(1):
+            return "differ"
+        return "agree" if gap.bounds and gap.furthest <= AGREEMENT else "unclear"
+
+    rows = [
+        [
+            f"{pair.case}: {pair.label}",
+            *map(wording.change, (pair.preload, pair.patch, pair.gap)),
+            verdict(pair.gap),
+        ]
+        for pair in pairs
+    ]
+    return Table(title, ["", "by preload", "by patch", "patch against preload", ""], rows)
+
+
+def _panels(run: Run, cases: Sequence[str], pairs: Sequence[Pair]) -> list[DifferencePanel]:
+    # Both rows of a pair keep the configuration's colour.
+    return [
+        DifferencePanel(
+            case,
+            [
+                Row(pair.subject, f"{pair.label}, by {way}", ratio)
+                for pair in pairs
+                if pair.case == case
+                for way, ratio in (("preload", pair.preload), ("patch", pair.patch))
+            ],
+            noise=compare.speedup(run, STOCK_AGAIN, case, RATE),
+        )
+        for case in cases
+    ]
+
+
+STUDY = Patched()
