@@ -1,6 +1,7 @@
 # The test suite and what it needs.
 
-TEST_PACKAGES = $(BENCH_PACKAGES) binutils clang libclang-rt-dev libgmp-dev libsimde-dev qemu-user \
+TEST_PACKAGES = $(BENCH_PACKAGES) $(UPSTREAM_PACKAGES) git \
+	binutils clang libclang-rt-dev libgmp-dev libsimde-dev qemu-user \
 	nginx-light curl android-boringssl
 
 # Builds that are linked as upstream links them, and two that the shim must leave alone.
