@@ -1,0 +1,101 @@
+"""Secret limbs steer no branch and no address in the compiled add/sub code."""
+
+import shutil
+
+import pytest
+from shim_support import (
+    COMPILERS,
+    KERNELS,
+    ROOT,
+    SHIM,
+    build_shim,
+    compile_c,
+    needs_cpu,
+    needs_program,
+)
+from trace_support import trace
+
+SYMBOLS = ("addsub_kernels", "add_words", "sub_words")
+
+
+@pytest.fixture(
+    scope="module", params=["shipped", pytest.param("clang", marks=needs_program("clang"))]
+)
+def shim(request, tmp_path_factory):
+    if request.param == "shipped":
+        return SHIM
+    return build_shim(tmp_path_factory.mktemp("clang"), "CC=clang", "CFLAGS=-O2")
+
+
+@pytest.fixture(scope="module")
+def driver(program):
+    return program("trace_addsub.c", "trace.c", libs=("-Wl,--no-as-needed", "-lcrypto"))
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_every_instruction_of_a_kernel_is_independent_of_secrets(driver, shim, kernel):
+    result = trace(driver, kernel, shim=shim, symbols=SYMBOLS)
+    assert result.leaks == []
+    assert result.missed(shim, f"{kernel}_(add|sub)(_carry|_borrow)?") == []
+
+
+@pytest.mark.parametrize("route", ["exported", "redirected"])
+def test_hooks_reveal_only_signs_and_lengths(driver, shim, route):
+    result = trace(driver, route, shim=shim, symbols=SYMBOLS)
+    assert result.leaks == []
+    # At most the jumps over the four entries: the arithmetic that was traced is ours.
+    in_library = [file for file, _ in result.stepped if file.startswith("libcrypto")]
+    assert bool(in_library) == (route == "redirected")
+    assert len(in_library) <= 8
+
+
+def test_comparison_stops_early_without_the_constant_time_flag(driver, shim):
+    assert "branch" in trace(driver, "unflagged", shim=shim).kinds
+
+
+ENTERED = "unsigned entered = sum ^ propagate;"
+SOURCE_LEAKS = {
+    "branch": 'if (propagate & 2 * generate) __asm__ volatile("nop");',
+    "address": "static const volatile unsigned char zeros[4]; entered += zeros[entered & 3];",
+}
+
+
+@needs_cpu("sse4_2")
+@pytest.mark.parametrize(("kind", "leak"), SOURCE_LEAKS.items(), ids=SOURCE_LEAKS)
+def test_a_leak_planted_in_a_kernel_is_caught(driver, tmp_path, kind, leak):
+    kernels = shutil.copytree(ROOT / "shim" / "kernels", tmp_path / "kernels")
+    source = (kernels / "addsub_vector.h").read_text()
+    assert ENTERED in source
+    (kernels / "addsub_vector.h").write_text(source.replace(ENTERED, ENTERED + leak))
+    (kernels / "list.c").write_text(
+        '#include "addsub_sse42.c"\n'
+        "const struct addsub_kernel *const addsub_kernels[] = {&addsub_sse42};"
+    )
+    flags = ("-shared", "-fPIC", "-Wl,-soname,libshim.so")
+    leaky = compile_c(tmp_path / "libshim.so", kernels / "list.c", flags=flags, libs=())
+    assert trace(driver, "sse42", shim=leaky, symbols=SYMBOLS[:1]).kinds == {kind}
+
+
+@pytest.mark.parametrize("cc", COMPILERS)
+@pytest.mark.parametrize(
+    ("plant", "kinds"),
+    [
+        ("balanced_branch", {"branch"}),
+        ("jump_table", {"branch"}),
+        ("repeat_count", {"branch"}),
+        ("load_index", {"address"}),
+        ("store_base", {"address"}),
+        ("prefetch", {"address"}),
+        ("bit_offset", {"address"}),
+        ("stack_depth", {"address"}),
+        ("divisor", {"division"}),
+        pytest.param("mask_register", {"mask"}, marks=needs_cpu("avx512f")),
+        pytest.param("mask_vector", {"mask"}, marks=needs_cpu("avx2")),
+        pytest.param("gather", {"gather", "address"}, marks=needs_cpu("avx2")),
+        ("arithmetic", set()),
+        pytest.param("blend", set(), marks=needs_cpu("avx512f")),
+    ],
+)
+def test_each_kind_of_leak_is_told_apart(program, cc, plant, kinds):
+    leaks = program("trace_leaks.c", "trace.c", libs=("-rdynamic",), cc=cc)
+    assert trace(leaks, plant, shim=None).kinds == kinds
