@@ -4,6 +4,7 @@
 VENV ?= .venv
 PYTHON ?= python3
 SHIMBENCH = PYTHONPATH=scripts $(VENV)/bin/python -m shimbench
+RESULTS = $(sort $(dir $(wildcard results/*/run.json)))
 BENCH_PACKAGES = gcc libc6-dev libssl-dev openssl hyperfine libgmp10
 
 .PHONY: venv venv-dev bench figures
@@ -32,4 +33,4 @@ bench:
 	SHIMBENCH_PROBES=$(BUILD)/probes $(SHIMBENCH) run $(ARGS) --also addsub --also first-use
 
 figures: venv
-	$(SHIMBENCH) plot --out plots $(sort $(dir $(wildcard results/*/run.json)))
+	$(if $(RESULTS),$(SHIMBENCH) plot --out plots $(RESULTS),@echo "results/ has no run to draw")

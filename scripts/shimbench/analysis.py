@@ -103,4 +103,7 @@ def effects_table(run: Run, found: Sequence[Estimate]) -> Table:
 def effects_headline(run: Run, subject: str, case: str, metric: str) -> str:
     blinding, addsub, _ = (wording.finding(e.interval) for e in effects(run, [case], metric))
     kernel = effect_labels(run)["addsub-effect"]
-    return f"{subject} with blinding off: {blinding}. With {kernel}: {addsub}."
+    return (
+        f"{subject}, blinding off against on: {blinding}. "
+        f"{kernel[:1].upper()}{kernel[1:]} against off: {addsub}."
+    )

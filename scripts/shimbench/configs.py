@@ -108,6 +108,11 @@ class Target:
             result = children.run(command, env, check=False)
             if result.returncode == 0:
                 usable.append(kernel)
-            elif result.returncode != 2 or kernel == KERNELS[-1]:  # any CPU runs the last one
+            elif result.returncode != 2:
                 raise children.failed(command, result.returncode, result.stderr)
+        if not usable:  # any CPU runs the scalar kernel, so the library is the cause
+            raise InputError(
+                f"the shim cannot work in {self.openssl.version}: name another with --openssl"
+                + children.last_lines(result.stderr)
+            )
         return usable

@@ -48,7 +48,7 @@ def finding(ratio: Interval) -> str:
     if not ratio.excludes(1):
         return verdict(ratio)
     low, high = sorted(100 * abs(end - 1) for end in ratio.bounds)
-    return f"{100 * abs(ratio.value - 1):.1f}% {verdict(ratio)} ({low:.1f} to {high:.1f})"
+    return f"{100 * abs(ratio.value - 1):.1f}% {verdict(ratio)} ({low:.1f} to {high:.1f}%)"
 
 
 def count(number: int, noun: str) -> str:

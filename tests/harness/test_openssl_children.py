@@ -105,6 +105,14 @@ def test_a_program_with_another_versions_library_is_refused(tmp_path):
         openssl.locate(program)
 
 
+def test_a_library_that_the_shim_refuses_is_named(tmp_path, capsys):
+    body = f'[ -z "$SHIM_ADDSUB" ] && exec "{openssl.locate().program}" "$@"; echo why >&2; exit 2'
+    assert cli.main(["run", "--openssl", str(script(tmp_path / "openssl", body))]) == 2
+    error = capsys.readouterr().err
+    assert "the shim cannot work in OpenSSL" in error
+    assert error.endswith("  why\n")
+
+
 @pytest.mark.parametrize(("mode", "cause"), [(0o755, "static"), (0o4755, "setuid")])
 def test_an_openssl_that_cannot_be_preloaded_is_refused(tmp_path, capsys, mode, cause):
     source = 'int puts(const char *); int main(void) { puts("OpenSSL 3.0.0"); }'

@@ -43,7 +43,7 @@ def test_speed_runs_through_to_a_figure(tmp_path):
     flags = ["--bits", "512", "--rounds", "2", "--seconds", "1"]
     result = shimbench("run", *flags, cwd=tmp_path, SHIM_BLINDING="typo")
     assert result.returncode == 0, result.stderr
-    assert "RSA-512 signing with blinding off" in result.stdout
+    assert "RSA-512 signing, blinding off against on" in result.stdout
 
     (directory,) = (tmp_path / "runs").iterdir()
     assert (directory / "speed.png").read_bytes().startswith(b"\x89PNG")

@@ -77,9 +77,16 @@ def test_no_difference_is_worded_with_what_could_hide():
 def test_controls_are_quiet_on_a_sound_run():
     summary = reports.summarise(simulated_run({OFF: 1.05, OFF_SIMD: 1.05}))
     assert summary.warnings == []
-    blinding, addsub = summary.headline.split(". With")
+    blinding, addsub = summary.headline.split(". Add/sub avx512")
     assert "% faster" in blinding
     assert "no detectable difference" in addsub
+
+
+def test_a_phase_shorter_than_a_blinding_cycle_is_warned_of():
+    run = simulated_run()
+    run.samples[Key(ON, SIGN, "operations")] = {0: [3]}
+    (warning,) = reports.summarise(run).warnings
+    assert "about 3 signatures" in warning
 
 
 def test_controls_warn_of_a_planted_bias():

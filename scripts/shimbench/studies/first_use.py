@@ -64,7 +64,7 @@ class FirstUse(Study):
         main = MAIN_BITS if MAIN_BITS in bits else bits[0]
         titles = {case_name(size): f"RSA-{size}, whole process" for size in bits}
         cases = list(titles)
-        subject = f"A one-shot RSA-{main} signature"
+        subject = f"One-shot RSA-{main}"
         headline = analysis.effects_headline(run, subject, case_name(main), WALL_TIME)
         effects = analysis.effects(run, cases, WALL_TIME)
         panels = [analysis.panel(run, titles[case], case, WALL_TIME) for case in cases]

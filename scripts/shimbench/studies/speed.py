@@ -16,6 +16,7 @@ RATE = "rate"
 METRICS = {RATE: Metric("ops/s", "higher"), "operations": Metric("ops"), "cpu_time": Metric("s")}
 DEFAULT_BITS = (1024, 2048, 4096)
 MAIN_BITS = 2048
+BLINDING_CYCLE = 32
 SECONDS_PER_SIZE = 100
 SIDE_SIZE_EVERY = 3
 """Under a time limit, RSA-2048 is in every round and the other sizes in one of this many."""
@@ -115,6 +116,7 @@ class Speed(Study):
             estimates=analysis.estimates(run, cases, RATE) + effects,
             warnings=analysis.noise_warnings(run, cases, RATE) + _verify_warnings(run, bits),
         )
+        summary.warnings += _few_signatures_warnings(run, bits)
         for size in bits:
             others = {case_name(size, op): op for op in operations if op != "sign"}
             signing = case_name(size, "sign")
@@ -132,7 +134,7 @@ class Speed(Study):
         summary.figures[""] = Differences(headline, _panels(run, bits, "sign"))
         summary.figures["verify"] = Differences(
             analysis.effects_headline(
-                run, f"Control: RSA-{main} verifying", case_name(main, "verify"), RATE
+                run, f"RSA-{main} verifying", case_name(main, "verify"), RATE
             ),
             _panels(run, bits, "verify"),
         )
@@ -173,6 +175,21 @@ def _verify_warnings(run: Run, bits: Sequence[int]) -> list[str]:
         "distrust differences of that size."
         for case in (case_name(size, "verify") for size in bits)
         if compare.contrast(run, weights, case, RATE, confidence).excludes(1)
+    ]
+
+
+def _few_signatures_warnings(run: Run, bits: Sequence[int]) -> list[str]:
+    """A phase shorter than one blinding cycle misses the refresh, which is half of the cost."""
+    counts = {
+        size: compare.level(run, ON, case_name(size, "sign"), "operations").value
+        for size in bits
+        if run.has(ON, case_name(size, "sign"), "operations")
+    }
+    return [
+        f"RSA-{size} made about {wording.count(round(count), 'signature')} a round, too few for "
+        f"blinding's refresh at every {BLINDING_CYCLE}nd to show: raise --seconds."
+        for size, count in counts.items()
+        if count < BLINDING_CYCLE
     ]
 
 
