@@ -146,8 +146,12 @@ static inline uint64_t limbs_shift_left(uint64_t *r, const uint64_t *x, unsigned
 /* r = x >> count, for count < 64. */
 static inline void limbs_shift_right(uint64_t *r, const uint64_t *x, unsigned count, size_t n)
 {
-    for (size_t i = 0; i + 1 < n; i++)
-        r[i] = x[i] >> count | x[i + 1] << 1 << (63 - count);
+    for (size_t i = 0; i + 1 < n; i++) {
+        uint64_t limb = x[i] >> count | x[i + 1] << 1 << (63 - count);
+        /* Keeps the loop scalar: Valgrind takes a vector shift by a secret count for a branch. */
+        __asm__("" : "+r"(limb));
+        r[i] = limb;
+    }
     r[n - 1] = x[n - 1] >> count;
 }
 
