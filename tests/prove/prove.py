@@ -1,0 +1,148 @@
+"""`make prove`: the add/sub kernels equal ripple carry, for all limb values.
+
+Each claim runs one function of the real source on symbolic limbs, and Z3 shows that no input makes
+it differ from a chain of full adders. docs/constant-time.md says what that leaves unproved.
+"""
+
+import functools
+import re
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import z3
+from symbolic_asm import UnsupportedError, full_adder
+from symbolic_ir import Memory, Module
+
+HERE = Path(__file__).resolve().parent
+SHIM = HERE.parents[1] / "shim"
+LANES = {"avx512": 8, "avx2": 4, "sse42": 2}
+ADDRESSES = {"r": 0x10000, "a": 0x20000, "b": 0x30000}
+SOLVER_MILLISECONDS = 300_000
+LONGEST_FIXED_VECTOR_PATH = 16  # the solver's time grows faster than the length
+
+
+@dataclass(frozen=True)
+class Claim:
+    source: str  # under shim/
+    function: str
+    limbs: int
+    parameters: str  # in order. c is a carry in, n the length; "r a r n" passes r as b too
+
+    def __str__(self):
+        return f"{self.source}: {self.function}({self.parameters}), {self.limbs} limbs"
+
+
+@dataclass(frozen=True)
+class Counterexample:
+    """Each operand, what the code gives for it, and what it should: limbs, then the carry."""
+
+    a: list
+    b: list
+    carry: int
+    got: list
+    expected: list
+
+
+def compile_arguments(source, shim):
+    if re.fullmatch(rf"kernels/addsub_({'|'.join(LANES)})\.c", source):
+        return HERE / "steps.c", f"-I{shim}", f'-DKERNEL_SOURCE="{source}"'
+    return shim / source, f"-I{shim}", "-D_GNU_SOURCE"
+
+
+@functools.cache
+def module(source, shim=SHIM):
+    return Module(*compile_arguments(source, shim))
+
+
+def refute(claim, shim=SHIM):
+    """A counterexample, or None if the claim is proved. Raises an error if it is neither."""
+    parameters = claim.parameters.split()
+    limbs = {x: [z3.BitVec(f"{x}{i}", 64) for i in range(claim.limbs)] for x in ADDRESSES}
+    memory = Memory()
+    for name in ADDRESSES.keys() & parameters:
+        memory.provide(ADDRESSES[name], limbs[name], writable=name == "r")
+    carry = carry_in = z3.BitVec("c", 1) if "c" in parameters else z3.BitVecVal(0, 1)
+    values = ADDRESSES | {"c": z3.ZeroExt(63, carry), "n": claim.limbs}
+    returned = module(claim.source, shim).call(claim.function, memory, *map(values.get, parameters))
+    got = [*(memory.load(ADDRESSES["r"] + 8 * i) for i in range(claim.limbs)), returned]
+
+    a, b = limbs[parameters[1]], limbs.get(parameters[2], [z3.BitVecVal(0, 64)] * claim.limbs)
+    expected = []
+    for x, y in zip(a, b, strict=True):
+        limb, carry = full_adder("sub" in claim.function, x, y, carry)
+        expected.append(limb)
+    expected.append(z3.ZeroExt(63, carry))
+
+    solver = z3.SolverFor("QF_BV")
+    solver.set(timeout=SOLVER_MILLISECONDS)
+    solver.add(z3.Or([x != y for x, y in zip(got, expected, strict=True)]))
+    verdict = solver.check()
+    if verdict == z3.unsat:
+        return None
+    if verdict != z3.sat:
+        raise UnsupportedError(f"Z3 gave up: {solver.reason_unknown()}")
+
+    def solved(terms):
+        return [solver.model().eval(term, model_completion=True).as_long() for term in terms]
+
+    return Counterexample(solved(a), solved(b), *solved([carry_in]), solved(got), solved(expected))
+
+
+def step_claims(kernel):
+    """One vector, and each length of tail, with either carry in."""
+    source, lanes = f"kernels/addsub_{kernel}.c", LANES[kernel]
+    for op in ("add", "sub"):
+        yield Claim(source, f"step_{op}", lanes, "r a b c")
+        yield from (Claim(source, f"chain_{op}", n, "r a b c n") for n in range(lanes))
+
+
+def call_claims(kernel, lengths, in_place):
+    """The entry points, where the carry passes from step to step."""
+    source = f"kernels/addsub_{kernel}.c"
+    for op, rest in (("add", "add_carry"), ("sub", "sub_borrow")):
+        for n in lengths:
+            yield Claim(source, f"{kernel}_{op}", n, "r a b n")
+            yield Claim(source, f"{kernel}_{rest}", n, "r a c n")
+        for parameters in ("r r b n", "r a r n", "r r r n"):
+            yield Claim(source, f"{kernel}_{op}", in_place, parameters)
+
+
+def fixed_path_claims():
+    """The loop-free copies that the hooks use for common lengths."""
+    for path in sorted(SHIM.glob("hooks/addsub_paths_*.c")):
+        source = str(path.relative_to(SHIM))
+        for function in module(source).functions:
+            found = re.fullmatch(r"words_(?:add|sub)_(\d+)", function)
+            if found and ("scalar" in source or int(found[1]) <= LONGEST_FIXED_VECTOR_PATH):
+                yield Claim(source, function, int(found[1]), "r a b n")
+
+
+def all_claims():
+    for kernel, lanes in LANES.items():
+        yield from step_claims(kernel)
+        yield from call_claims(kernel, sorted({0, 1, lanes, 2 * lanes + 1}), lanes + 1)
+    yield from call_claims("scalar", range(18), 17)
+    yield from fixed_path_claims()
+
+
+def failure(claim):
+    try:
+        return refute(claim)
+    except (UnsupportedError, IndexError) as error:
+        return str(error)
+
+
+def main():
+    claims, failed = list(all_claims()), 0
+    with ProcessPoolExecutor() as pool:
+        for claim, why in zip(claims, pool.map(failure, claims), strict=True):
+            print(f"NOT PROVED {claim}: {why}" if why else f"proved {claim}", flush=True)
+            failed += bool(why)
+    print(f"{len(claims) - failed} of {len(claims)} claims proved")
+    return int(failed > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
