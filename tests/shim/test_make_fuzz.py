@@ -1,0 +1,51 @@
+"""`make fuzz` passes on the add/sub hooks as they are, and fails on a planted fault."""
+
+import shutil
+import subprocess
+
+import pytest
+from shim_support import ROOT, clean_env, needs_program
+
+pytestmark = needs_program("clang")
+
+
+@pytest.fixture(scope="module")
+def tree(tmp_path_factory):
+    root = tmp_path_factory.mktemp("tree")
+    for name in ("mk", "shim", "tests/fuzz"):
+        shutil.copytree(ROOT / name, root / name)
+    shutil.copy(ROOT / "Makefile", root)
+    (root / "scripts").mkdir()
+    shutil.copy(ROOT / "scripts" / "need-packages.sh", root / "scripts")
+    return root
+
+
+def fuzz(tree, runs):
+    """Bounded by a count of runs, so that a slow machine gets as far as a fast one."""
+    variables = ["FUZZ_TARGETS=addsub", "FUZZ_SECONDS=600", f"ARGS=-seed=1 -runs={runs}"]
+    command = ["make", "-s", "-C", tree, "fuzz", *variables]
+    return subprocess.run(command, env=clean_env(), capture_output=True, text=True, check=False)
+
+
+def test_the_hooks_agree_with_stock(tree):
+    done = fuzz(tree, 5000)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "Done 5000 runs" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("file", "right", "wrong"),
+    [
+        ("kernels/addsub_sse42.c", "splat(INT64_MIN)", "splat(0)"),
+        ("hooks/addsub_bignum.h", "r->top = r->neg = 0;", "r->top = 0;"),
+    ],
+)
+def test_a_planted_fault_is_found(tree, file, right, wrong):
+    path = tree / "shim" / file
+    source = path.read_text()
+    assert right in source
+    path.write_text(source.replace(right, wrong))
+    done = fuzz(tree, 500_000)
+    path.write_text(source)
+    assert done.returncode != 0
+    assert "differs from stock" in done.stdout, done.stdout + done.stderr
