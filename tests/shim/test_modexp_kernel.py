@@ -1,13 +1,15 @@
-"""The exponentiation kernel's own output, against Python's integers and GMP."""
+"""The exponentiation kernel's own output, against Python's integers and GMP, and its secrecy."""
 
 import functools
+import os
 import random
 import shutil
 import struct
 import subprocess
 
 import pytest
-from shim_support import C_DIR, CPU_FLAGS, ROOT
+from shim_support import C_DIR, CPU_FLAGS, ROOT, SHIM, build_shim, needs_cpu
+from trace_support import trace
 
 KERNEL_DIR = ROOT / "shim" / "kernels"
 SOURCES = ["modexp_avx512.c", "mont_avx512.c", "mont_limbs.c"]
@@ -20,6 +22,7 @@ BUILDS = {
     ],
     "simde": ["gcc", "-O1", "-DSHIM_SIMDE", "-DSHIM_CHECK_BOUNDS", "-Wno-psabi"],
 }
+TRACED_SYMBOLS = ("mont_shape_for", "modexp_x2_avx512", "modexp_scratch_bytes")
 DIGIT_BITS = {16: 47, 24: 46, 32: 45}
 
 
@@ -28,7 +31,13 @@ class Build:
         if name != "simde" and "avx512f" not in CPU_FLAGS:
             pytest.skip("this CPU lacks AVX-512; the SIMDe build covers the source")
         self.name, self.directory = name, directory
-        self.compiler = [*BUILDS[name], "-std=c11", "-D_GNU_SOURCE", f"-I{KERNEL_DIR.parent}"]
+        self.compiler = [
+            *BUILDS[name],
+            "-std=c11",
+            "-D_GNU_SOURCE",
+            "-fPIC",
+            f"-I{KERNEL_DIR.parent}",
+        ]
 
     def compile(self, kernels, sources):
         paths = [kernels / source for source in sources]
@@ -43,6 +52,12 @@ class Build:
         for compiled in self.directory.glob("*.o"):
             shutil.copy(compiled, directory)
         return Build(self.name, directory).compile(kernels, [file] if file in SOURCES else SOURCES)
+
+    def as_shim(self):
+        shim = self.directory / "libshim.so"
+        link = ["-shared", "-Wl,-soname,libshim.so", *self.directory.glob("*.o"), "-o", shim]
+        subprocess.run([*self.compiler, *link], check=True)
+        return shim
 
     def run(self, program, data=b""):
         binary = self.directory / program
@@ -154,3 +169,38 @@ def test_a_digit_beyond_its_bound_is_caught(build, tmp_path):
         tmp_path, "mont_columns.h", "_mm512_sub_pd(wide, carry)", "wide"
     )
     assert b"check_within_var: Assertion" in faulty.run("modexp_mont").stderr
+
+
+@pytest.fixture(scope="module")
+def tracer(program):
+    driver = program("modexp_trace.c", "trace.c")
+    return functools.partial(trace, driver, symbols=TRACED_SYMBOLS)
+
+
+@needs_cpu("avx512vl")
+@pytest.mark.parametrize("name", ["shipped", "clang"])
+def test_secrets_steer_no_branch_and_no_address(build, tracer, name):
+    shim = SHIM if name == "shipped" else build(name).as_shim()
+    products = tracer("products", shim=shim)
+    assert products.leaks == []
+    assert products.missed(shim, r"(multiply|square|reduce|spread)_(1024|1536|2048)") == []
+    # The code around the products is the same for every length.
+    assert tracer("kernel", 16, shim=shim).leaks == []
+
+
+def test_a_branch_on_the_modulus_is_caught(build, tracer, tmp_path):
+    select = "uint64_t too_small = opaque(shifted_out - borrow);"
+    leak = select + 'if (too_small) __asm__ volatile("nop");'
+    faulty = build("gcc").with_fault(tmp_path, "mont_limbs.c", select, leak)
+    assert "branch" in tracer("kernel", 16, shim=faulty.as_shim()).kinds
+
+
+@needs_cpu("avx512vl")
+@pytest.mark.skipif(not os.environ.get("SLOW_TESTS"), reason="takes minutes; set SLOW_TESTS=1")
+@pytest.mark.parametrize("cc", ["gcc", "clang"])
+def test_secrets_steer_nothing_in_a_whole_call(tracer, tmp_path, cc):
+    shim = build_shim(tmp_path, f"CC={cc}")
+    for arguments in [("hook", 16), ("kernel", 24), ("kernel", 32)]:
+        result = tracer(*arguments, shim=shim, modexp="avx512")
+        assert result.leaks == []
+        assert sum(file == "libshim.so" for file, _ in result.stepped) > 3000
