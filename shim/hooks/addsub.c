@@ -127,6 +127,7 @@ static void pass_through(const struct libcrypto *lib)
 {
     struct target *target = &targets[lib->slot];
     target->serving = 0;
+    target->stock.compare = libcrypto_function(lib, "BN_ucmp");
     for (int call = 0; call < CALL_COUNT; call++)
         target->stock.call[call] = libcrypto_function(lib, names[call]);
 }

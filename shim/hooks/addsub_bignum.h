@@ -14,9 +14,10 @@ enum bn_call { CALL_ADD, CALL_SUB, CALL_UADD, CALL_USUB, CALL_COUNT };
 
 typedef int bn_fn(BIGNUM *r, const BIGNUM *a, const BIGNUM *b);
 
-/* One library's own four functions. */
+/* One library's own functions. */
 struct bn_stock {
     bn_fn *call[CALL_COUNT];
+    int (*compare)(const BIGNUM *a, const BIGNUM *b); /* BN_ucmp */
 };
 
 /* Stock's signed calls set the sign even when they fail. */
@@ -55,7 +56,7 @@ SHIM_INLINE int sum(BIGNUM *r, const BIGNUM *a, const BIGNUM *b, const struct bn
     return magnitudes(ADDSUB_ADD, r, a, b, stock, neg);
 }
 
-/* The sign of a - b over n limbs, from all of them: BN_ucmp does so for a BN_FLG_CONSTTIME a. */
+/* The sign of a - b over n limbs, from all of them. */
 static SHIM_NOINLINE int compare_limbs(const uint64_t *a, const uint64_t *b, int n)
 {
     uint64_t borrow = 0, differ = 0;
@@ -67,13 +68,9 @@ static SHIM_NOINLINE int compare_limbs(const uint64_t *a, const uint64_t *b, int
     return (int)((differ | -differ) >> 63) - 2 * (int)borrow;
 }
 
-/* Stops at the first limb that differs. Safe where stock's BN_ucmp does the same. */
-SHIM_INLINE int compare_limbs_var(const uint64_t *a, const uint64_t *b, int n)
+SHIM_INLINE int either_is_secret(const BIGNUM *a, const BIGNUM *b)
 {
-    while (n--)
-        if (a[n] != b[n])
-            return a[n] > b[n] ? 1 : -1;
-    return 0;
+    return (a->flags | b->flags) & BN_FLG_CONSTTIME;
 }
 
 /* |a| - |b| with a's sign, or |b| - |a| with b_neg, whichever is positive. */
@@ -85,12 +82,12 @@ SHIM_INLINE int ordered_difference(BIGNUM *r, const BIGNUM *a, const BIGNUM *b,
     return magnitudes(ADDSUB_SUB, r, b, a, stock, b_neg);
 }
 
-/* For equal lengths, when the top limbs don't settle the order or must not be branched on. */
+/* Versions differ in how they compare secrets of unequal length, so the library does that. */
 static SHIM_NOINLINE int compared_difference(BIGNUM *r, const BIGNUM *a, const BIGNUM *b,
                                              const struct bn_stock *stock, int b_neg)
 {
-    int order = a->flags & BN_FLG_CONSTTIME ? compare_limbs(a->d, b->d, a->top)
-                                            : compare_limbs_var(a->d, b->d, a->top);
+    int order = either_is_secret(a, b) && a->top == b->top ? compare_limbs(a->d, b->d, a->top)
+                                                           : stock->compare(a, b);
     if (order != 0)
         return ordered_difference(r, a, b, stock, b_neg, order > 0);
     r->top = r->neg = 0;
@@ -101,9 +98,11 @@ SHIM_INLINE int difference(BIGNUM *r, const BIGNUM *a, const BIGNUM *b,
                            const struct bn_stock *stock, int b_neg)
 {
     int top = a->top;
+    if (SHIM_UNLIKELY(either_is_secret(a, b)))
+        return compared_difference(r, a, b, stock, b_neg);
     if (SHIM_UNLIKELY(top != b->top))
         return ordered_difference(r, a, b, stock, b_neg, top > b->top);
-    if (SHIM_UNLIKELY(!top || (a->flags & BN_FLG_CONSTTIME) || a->d[top - 1] == b->d[top - 1]))
+    if (SHIM_UNLIKELY(!top || a->d[top - 1] == b->d[top - 1]))
         return compared_difference(r, a, b, stock, b_neg);
     return ordered_difference(r, a, b, stock, b_neg, a->d[top - 1] > b->d[top - 1]);
 }

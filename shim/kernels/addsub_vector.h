@@ -11,10 +11,14 @@
 
 #include "addsub_chain.h"
 
-/* How many vectors the loads run ahead of the stores, for long and for shorter operands. */
-enum { DEEP = LANES == 8 ? 8 : 4, SHALLOW = DEEP / 2 };
+/* How many vectors the loads run ahead of the stores. Eight are no faster on Zen 4. */
+enum { DEPTH = 4 };
 
-#define UNROLLED _Pragma("GCC unroll 8")
+#ifdef __clang__ /* given a count, it unrolls before it knows the depth */
+#define UNROLLED _Pragma("clang loop unroll(full)")
+#else
+#define UNROLLED _Pragma("GCC unroll 4")
+#endif
 
 /* The lanes of a, and of a + b or a - b before any carry has crossed from lane to lane. */
 struct lanes {
@@ -81,7 +85,7 @@ INLINE unsigned part(struct job job, size_t i, size_t n, unsigned carry)
 INLINE size_t pipeline(struct job job, size_t i, size_t n, unsigned *carry, const size_t depth)
 {
     const size_t group = depth * LANES;
-    struct lanes ahead[DEEP];
+    struct lanes ahead[DEPTH];
     UNROLLED for (size_t j = 0; j < depth; j++) ahead[j] = begin_at(job, i + j * LANES);
     for (; i + 2 * group <= n; i += group) {
         UNROLLED for (size_t j = 0; j < depth; j++)
@@ -105,11 +109,9 @@ INLINE size_t group_of(struct job job, size_t i, unsigned *carry, const size_t d
 INLINE uint64_t run(struct job job, size_t n, unsigned carry)
 {
     size_t i = 0;
-    if (n >= DEEP * LANES)
-        i = pipeline(job, i, n, &carry, DEEP);
-    if (n & SHALLOW * LANES)
-        i = group_of(job, i, &carry, SHALLOW);
-    if (SHALLOW > 2 && n & 2 * LANES)
+    if (n >= DEPTH * LANES)
+        i = pipeline(job, i, n, &carry, DEPTH);
+    if (n & 2 * LANES)
         i = group_of(job, i, &carry, 2);
     if (n % (2 * LANES) == 0)
         return carry;

@@ -16,15 +16,18 @@ static int32_t read_displacement(const uint8_t *at)
     return displacement;
 }
 
+/* ThreadSanitizer takes a library's code for read-only, and faults on a write to it. */
+#define WRITES_CODE __attribute__((no_sanitize_thread))
+
 /* A displacement that ends its instruction. */
-static uint8_t *emit_displacement(uint8_t *at, const void *target)
+WRITES_CODE static uint8_t *emit_displacement(uint8_t *at, const void *target)
 {
     int32_t displacement = (int32_t)((intptr_t)target - (intptr_t)(at + 4));
     memcpy(at, &displacement, sizeof displacement);
     return at + 4;
 }
 
-uint8_t *emit_jump(uint8_t *at, const void *target)
+WRITES_CODE uint8_t *emit_jump(uint8_t *at, const void *target)
 {
     *at = 0xe9;
     return emit_displacement(at + 1, target);

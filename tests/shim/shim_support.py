@@ -93,6 +93,21 @@ def build_shim(directory, *variables, root=ROOT):
     return shim
 
 
+def copy_sources(tree):
+    """A copy of all that `make` needs, for build_shim's `root`."""
+    for folder in ("shim", "mk"):
+        shutil.copytree(ROOT / folder, tree / folder)
+    shutil.copy(ROOT / "Makefile", tree)
+    return tree
+
+
+def plant(path, right, wrong):
+    """Plants a fault in a copied source file."""
+    source = path.read_text()
+    assert right in source, f"{path.name} no longer has the code that this test breaks"
+    path.write_text(source.replace(right, wrong))
+
+
 def clean_env():
     unwanted = ("SHIM_", "LD_PRELOAD", "MAKE", "MFLAGS")
     return {name: value for name, value in os.environ.items() if not name.startswith(unwanted)}

@@ -1,0 +1,101 @@
+"""Libraries that come early, late, in pairs, and go again."""
+
+from pathlib import Path
+
+import pytest
+from shim_support import SYSTEM, run, upstream
+
+SERVED = "result=1 own=1 other=0"
+
+
+@pytest.fixture
+def host(program):
+    return program("plugin_host.c", libs=())
+
+
+@pytest.fixture
+def plugin(program):
+    def build(openssl=SYSTEM, *flags):
+        libs = (
+            (openssl.library, f"-Wl,-rpath,{openssl.prefix}/lib")
+            if openssl.prefix
+            else ("-lcrypto",)
+        )
+        return program("plugin.c", flags=("-shared", "-fPIC", *flags), libs=libs)
+
+    return build
+
+
+@pytest.fixture
+def mock_plugin(program):
+    mock = program("mock_libcrypto.c", flags=("-shared", "-fPIC"), libs=())
+    return program("plugin.c", flags=("-shared", "-fPIC"), libs=(mock,))
+
+
+@pytest.mark.parametrize("how", [(), ("thread",), ("lazy",), ("deep",), ("global",)])
+@pytest.mark.parametrize("openssl", [pytest.param(SYSTEM, id="system"), upstream("3.6")])
+def test_late_library_gets_full_reach(host, plugin, openssl, how):
+    result = run(host, *how, plugin(openssl))
+    assert result.stdout.splitlines() == [SERVED]
+    assert result.report["libcrypto"]["reach"] == "internal"
+    assert (result.report["addsub"]["calls"], result.report["addsub"]["word_loops"]) == (1, True)
+
+
+@pytest.mark.parametrize("how", [(), ("lazy",), ("thread",), ("global",)])
+@pytest.mark.parametrize("other", [upstream("4.0"), upstream("1.1.1")])
+def test_two_versions_never_cross(host, plugin, other, how):
+    """Each library has its own allocator here, so a call served by the wrong one shows."""
+    for pair in ((plugin(), plugin(other)), (plugin(other), plugin())):
+        result = run(host, *how, *pair, *pair)
+        assert result.stdout.splitlines() == [SERVED] * 4
+        assert result.report["addsub"]["calls"] == 2
+        assert [each["reach"] for each in result.report["other_libcryptos"]] == ["none"]
+
+
+@pytest.mark.parametrize("other", [upstream("3.6")])
+def test_two_supported_libraries_are_both_served(host, plugin, program, other, tmp_path):
+    """As a Python wheel ships one: the same library under another soname."""
+    renamed = tmp_path / "libcryptX.so.3"
+    renamed.write_bytes(
+        Path(other.library).read_bytes().replace(b"libcrypto.so.3\0", b"libcryptX.so.3\0")
+    )
+    libs = (renamed, f"-Wl,-rpath,{tmp_path}")
+    second = program("plugin.c", flags=("-shared", "-fPIC"), libs=libs)
+    for pair in ((plugin(), second), (second, plugin())):
+        result = run(host, *pair, *pair, blinding="on")
+        assert result.stdout.splitlines() == [SERVED] * 4
+        assert result.report["addsub"]["calls"] == 4
+        assert [each["reach"] for each in result.report["other_libcryptos"]] == ["internal"]
+
+
+def test_dlclose_and_load_again(host, plugin, mock_plugin):
+    """The mock really is unloaded, unlike OpenSSL, which pins itself."""
+    steps = [mock_plugin, "close", mock_plugin, "close", plugin(), "close", mock_plugin, plugin()]
+    result = run(host, *steps, "close")
+    assert result.stdout == run(host, *steps, shim=None).stdout
+    assert [line.split()[0] for line in result.stdout.splitlines()] == [
+        f"result={value}" for value in (42, 42, 1, 42, 1)
+    ]
+    assert result.report["addsub"]["calls"] == 2
+
+
+def test_hook_called_from_an_earlier_constructor(program, plugin):
+    early = program("plugin_host.c", libs=("-Wl,--no-as-needed", plugin(SYSTEM, "-DEARLY")))
+    result = run(early)
+    assert result.stdout == "early 1\n"
+    assert (result.report["addsub"]["calls"], result.report["addsub"]["word_loops"]) == (1, True)
+
+
+@pytest.mark.parametrize(("how", "rewritten"), [((), True), (("thread",), False)])
+def test_code_that_a_thread_may_be_running_is_left_alone(program, plugin, tmp_path, how, rewritten):
+    """A program with its own profiling hook hides the load, so the first call finds the library."""
+    source = tmp_path / "hook.c"
+    source.write_text("void __gmon_start__(void) {}\n")
+    blind_host = program("plugin_host.c", source, flags=("-rdynamic",), libs=())
+    result = run(blind_host, *how, plugin())
+    assert result.stdout.splitlines() == [SERVED]
+    assert (result.report["addsub"]["calls"], result.report["addsub"]["word_loops"]) == (
+        1,
+        rewritten,
+    )
+    assert rewritten or "thread" in result.report["libcrypto"]["limit"]
