@@ -1,5 +1,6 @@
 """Secret limbs steer no branch and no address in the compiled add/sub code."""
 
+import re
 import shutil
 
 import pytest
@@ -8,14 +9,16 @@ from shim_support import (
     KERNELS,
     ROOT,
     SHIM,
+    WIDEST,
     build_shim,
     compile_c,
     needs_cpu,
     needs_program,
 )
-from trace_support import trace
+from trace_support import symbols_of, trace
 
 SYMBOLS = ("addsub_kernels", "add_words", "sub_words")
+KERNEL_LENGTHS = (*range(10), 12, 16, 17, 24, 31, 32, 48, 64, 255)
 
 
 @pytest.fixture(
@@ -34,14 +37,14 @@ def driver(program):
 
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_every_instruction_of_a_kernel_is_independent_of_secrets(driver, shim, kernel):
-    result = trace(driver, kernel, shim=shim, symbols=SYMBOLS)
+    result = trace(driver, kernel, *KERNEL_LENGTHS, shim=shim, symbols=SYMBOLS)
     assert result.leaks == []
     assert result.missed(shim, f"{kernel}_(add|sub)(_carry|_borrow)?") == []
 
 
 @pytest.mark.parametrize("route", ["exported", "redirected"])
 def test_hooks_reveal_only_signs_and_lengths(driver, shim, route):
-    result = trace(driver, route, shim=shim, symbols=SYMBOLS)
+    result = trace(driver, route, *range(1, 10), 19, 70, shim=shim, symbols=SYMBOLS)
     assert result.leaks == []
     # At most the jumps over the four entries: the arithmetic that was traced is ours.
     in_library = [file for file, _ in result.stepped if file.startswith("libcrypto")]
@@ -49,8 +52,22 @@ def test_hooks_reveal_only_signs_and_lengths(driver, shim, route):
     assert len(in_library) <= 8
 
 
+def test_paths_for_fixed_lengths_are_independent_of_secrets(driver, shim):
+    pattern = r"(?:bignum|words)_(?:add|sub)_(\d+)"
+    lengths = {found[1] for name in symbols_of(shim) if (found := re.fullmatch(pattern, name))}
+    result, widest = (
+        trace(driver, "paths", *lengths, shim=shim, symbols=SYMBOLS, addsub=kernel)
+        for kernel in ("scalar", WIDEST)
+    )
+    assert result.leaks == widest.leaks == []
+    result.stepped |= widest.stepped
+    # Only the loops that trim a difference's leading zeros may be left out.
+    arithmetic = ": (adc|sbb|vpadd|vpsub|vpcmp)" if WIDEST == "avx512" else r": (adc|sbb) .*\("
+    assert [line for line in result.missed(shim, pattern) if re.search(arithmetic, line)] == []
+
+
 def test_comparison_stops_early_without_the_constant_time_flag(driver, shim):
-    assert "branch" in trace(driver, "unflagged", shim=shim).kinds
+    assert "branch" in trace(driver, "unflagged", 8, shim=shim).kinds
 
 
 ENTERED = "unsigned entered = sum ^ propagate;"
@@ -73,7 +90,7 @@ def test_a_leak_planted_in_a_kernel_is_caught(driver, tmp_path, kind, leak):
     )
     flags = ("-shared", "-fPIC", "-Wl,-soname,libshim.so")
     leaky = compile_c(tmp_path / "libshim.so", kernels / "list.c", flags=flags, libs=())
-    assert trace(driver, "sse42", shim=leaky, symbols=SYMBOLS[:1]).kinds == {kind}
+    assert trace(driver, "sse42", 4, shim=leaky, symbols=SYMBOLS[:1]).kinds == {kind}
 
 
 @pytest.mark.parametrize("cc", COMPILERS)
@@ -99,3 +116,8 @@ def test_a_leak_planted_in_a_kernel_is_caught(driver, tmp_path, kind, leak):
 def test_each_kind_of_leak_is_told_apart(program, cc, plant, kinds):
     leaks = program("trace_leaks.c", "trace.c", libs=("-rdynamic",), cc=cc)
     assert trace(leaks, plant, shim=None).kinds == kinds
+
+
+def test_code_that_never_ran_is_reported(driver):
+    result = trace(driver, "scalar", 1, symbols=SYMBOLS)
+    assert any(": adc" in line for line in result.missed(SHIM, "scalar_add"))

@@ -17,6 +17,7 @@ GENERAL = [f"r{n}" for n in range(8, 16)] + ["rdi", "rsi", "rbp", "rbx", "rdx", 
 WORDS = [*GENERAL, *(f"k{n}" for n in range(8)), *(f"ymm{n}" for n in range(16)), "rip"]
 SLOT = 32  # an instruction, what follows it, and enough one-byte nops to get back in step
 PREFIX = r"(?:(?:rep\w*|lock|notrack|bnd|data16|addr32|[c-gs]s|rex\S*|\{\w+\}) +)*"
+PADDING = PREFIX + r"(nop|xchg +%ax,%ax|int3|ud2)"
 NO_ACCESS = ("lea", "nop")
 
 
@@ -39,23 +40,28 @@ class Trace:
 
     def missed(self, binary, pattern):
         """The instructions that never ran, in the functions whose names match; padding aside."""
-        functions = [name for name in symbols_of(binary) if re.fullmatch(pattern, name)]
+        listing = output_of("objdump", "--no-show-raw-insn", "--disassemble", binary)
+        functions = re.findall(rf"(?ms)^\w+ <({pattern})>:\n(.*?)\n$", listing + "\n")
         assert functions, f"nothing in {binary} matches {pattern}"
-        return [
-            f"{name} {offset:x}: {text}"
-            for name in functions
-            for offset, text in objdump(f"--disassemble={name}", binary).items()
-            if (binary.name, offset) not in self.stepped
-            and not re.match(PREFIX + r"(nop|xchg +%ax,%ax|int3|ud2)", text)
-        ]
+        by_name = {}
+        for name, *_, code in functions:
+            instructions = instructions_in(code)
+            missed = [
+                f"{name} {offset:x}: {text}"
+                for offset, text in instructions.items()
+                if (binary.name, offset) not in self.stepped and not re.match(PADDING, text)
+            ]
+            # Static functions can share a name; the one that was entered is meant.
+            if (binary.name, min(instructions)) in self.stepped or name not in by_name:
+                by_name[name] = missed
+        return [line for missed in by_name.values() for line in missed]
 
 
 def output_of(*command):
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
-def objdump(*arguments):
-    listing = output_of("objdump", "--no-show-raw-insn", *arguments)
+def instructions_in(listing):
     lines = re.findall(r"^ *([0-9a-f]+):\t([^#\n]*)", listing, re.MULTILINE)
     return {int(offset, 16): text.strip() for offset, text in lines}
 
@@ -69,7 +75,8 @@ def disassemble(codes):
     with tempfile.NamedTemporaryFile() as file:
         file.write(b"".join(code.ljust(SLOT, b"\x90") for code in codes))
         file.flush()
-        listing = objdump("-Dz", "-bbinary", "-mi386:x86-64", file.name)
+        flags = ("--no-show-raw-insn", "-Dz", "-bbinary", "-mi386:x86-64")
+        listing = instructions_in(output_of("objdump", *flags, file.name))
     return [listing[SLOT * i] for i in range(len(codes))]
 
 

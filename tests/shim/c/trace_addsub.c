@@ -1,9 +1,11 @@
-/* Traces add and sub in the preloaded shim: `trace_addsub exported|redirected|unflagged|KERNEL`. */
+/*
+ * Traces add and sub in the preloaded shim. Usage: trace_addsub WHAT LIMBS..., where WHAT is a
+ * kernel's name, `exported` or `redirected` for the hooks, `paths`, or `unflagged`.
+ */
 #include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "compiler.h"
 #include "kernels/addsub.h"
 #include "libcrypto/bignum.h"
 #include "trace.h"
@@ -13,7 +15,7 @@ typedef int bn_fn(BIGNUM *r, const BIGNUM *a, const BIGNUM *b);
 /* The two ways in have a copy of the code each: our exports, and jumps out of libcrypto's own. */
 static void *library = RTLD_DEFAULT;
 
-enum { MAX_LIMBS = 272 };
+enum { MAX_LIMBS = 1024 };
 enum secret { ZEROS, RIPPLE, ONES, BORROW, EDGES, RANDOM, SECRETS };
 
 static _Alignas(64) uint64_t r[MAX_LIMBS], a[MAX_LIMBS], b[MAX_LIMBS], gap[MAX_LIMBS];
@@ -42,8 +44,9 @@ static void fill(uint64_t *x, uint64_t *y, size_t n, enum secret secret)
     }
 }
 
-static void trace_kernel_at(const struct addsub_kernel *kernel, size_t n, size_t offset)
+static void trace_kernel(const struct addsub_kernel *kernel, size_t n)
 {
+    size_t offset = n % 2; /* aligned results and others */
     for (int op = ADDSUB_ADD; op <= ADDSUB_SUB; op++) {
         trace_case("%s limbs[%d], %zu limbs", kernel->name, op, n);
         for (int secret = 0; secret < SECRETS; secret++) {
@@ -58,16 +61,12 @@ static void trace_kernel_at(const struct addsub_kernel *kernel, size_t n, size_t
     }
 }
 
-/* The test checks that these lengths reach every instruction. */
-static void trace_kernel(const char *name)
+static const struct addsub_kernel *kernel_named(const char *name)
 {
     const struct addsub_kernel *const *kernel = trace_symbol("addsub_kernels");
     while (strcmp((*kernel)->name, name) != 0)
         kernel++;
-    static const size_t lengths[] = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,
-                                     12, 16, 17, 24, 31, 32, 48, 64, 255};
-    for (size_t i = 0; i < SHIM_COUNT_OF(lengths); i++)
-        trace_kernel_at(*kernel, lengths[i], lengths[i] % 2);
+    return *kernel;
 }
 
 static BIGNUM number(uint64_t *limbs, int top, int flags)
@@ -116,42 +115,47 @@ static void trace_difference(const char *name, int na, int nb, int length, int f
     }
 }
 
-static void trace_hooks(void)
+/* One call of each kind reaches the code that a length has to itself. */
+static void trace_paths(int n)
 {
-    static const int lengths[] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 19, 70};
     uint64_t (*words[])(uint64_t *, const uint64_t *, const uint64_t *,
                         int) = {trace_symbol("add_words"), trace_symbol("sub_words")};
-    for (size_t i = 0; i < SHIM_COUNT_OF(lengths); i++) {
-        int n = lengths[i];
-        trace_sum("BN_add", n, n, 0);
-        trace_sum("BN_add", 2 * n, n, 1);
-        trace_sum("BN_sub", n, n, 0);
-        trace_difference("BN_add", n, n, n, BN_FLG_CONSTTIME);
-        trace_sum("BN_uadd", n, n, 1);
-        trace_difference("BN_usub", n, n, n, 0);
-        trace_difference("BN_sub", 2 * n, n, 2 * n, 0);
-        trace_difference("BN_sub", n, n, (n + 1) / 2, BN_FLG_CONSTTIME);
-        for (int op = ADDSUB_ADD; op <= ADDSUB_SUB; op++) {
-            trace_case("word loop %d, %d limbs", op, n);
-            for (int secret = 0; secret < SECRETS; secret++) {
-                fill(a, b, n, secret);
-                TRACE(words[op](r, a, b, n));
-            }
+    trace_sum("BN_add", n, n, 0);
+    trace_difference("BN_usub", n, n, n, 0);
+    for (int op = ADDSUB_ADD; op <= ADDSUB_SUB; op++) {
+        trace_case("word loop %d, %d limbs", op, n);
+        for (int secret = 0; secret < SECRETS; secret++) {
+            fill(a, b, n, secret);
+            TRACE(words[op](r, a, b, n));
         }
     }
 }
 
+static void trace_hooks(int n)
+{
+    trace_paths(n);
+    trace_sum("BN_add", 2 * n, n, 1);
+    trace_sum("BN_sub", n, n, 0);
+    trace_sum("BN_uadd", n, n, 1);
+    trace_difference("BN_add", n, n, n, BN_FLG_CONSTTIME);
+    trace_difference("BN_sub", 2 * n, n, 2 * n, 0);
+    trace_difference("BN_sub", n, n, (n + 1) / 2, BN_FLG_CONSTTIME);
+}
+
 int main(int argc, char **argv)
 {
-    if (argc != 2)
-        return EXIT_FAILURE;
-    if (strcmp(argv[1], "redirected") == 0)
-        library = dlopen("libcrypto.so.3", RTLD_NOW);
-    if (strcmp(argv[1], "exported") == 0 || strcmp(argv[1], "redirected") == 0)
-        trace_hooks();
-    else if (strcmp(argv[1], "unflagged") == 0)
-        trace_difference("BN_sub", 8, 8, 4, 0);
-    else
-        trace_kernel(argv[1]);
+    for (int i = 2; i < argc; i++) {
+        int n = (int)strtol(argv[i], NULL, 10);
+        if (strcmp(argv[1], "redirected") == 0)
+            library = dlopen("libcrypto.so.3", RTLD_NOW);
+        if (strcmp(argv[1], "exported") == 0 || strcmp(argv[1], "redirected") == 0)
+            trace_hooks(n);
+        else if (strcmp(argv[1], "paths") == 0)
+            trace_paths(n);
+        else if (strcmp(argv[1], "unflagged") == 0)
+            trace_difference("BN_sub", n, n, n / 2, 0);
+        else
+            trace_kernel(kernel_named(argv[1]), n);
+    }
     return EXIT_SUCCESS;
 }
