@@ -8,4 +8,8 @@ probes: $(PROBES)
 # No run path: shimbench chooses the libcrypto through LD_LIBRARY_PATH.
 $(BUILD)/probes/%: scripts/probes/%.c $(wildcard scripts/probes/*.h)
 	@mkdir -p $(@D)
-	$(CC) $(C_DIALECT) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -pthread $(LDFLAGS) -o $@ $< -lcrypto -ldl
+	$(CC) $(C_DIALECT) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -pthread $(LDFLAGS) -o $@ $< $(filter %.o,$^) \
+		-lcrypto -ldl
+
+# The kernels are hidden inside libshim.so, so this probe links the very same objects.
+$(BUILD)/probes/leakage: $(patsubst %.c,$(BUILD)/%.o,$(wildcard shim/kernels/*.c))

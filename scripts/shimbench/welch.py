@@ -1,0 +1,57 @@
+"""Welch's t-test of a fixed secret against random ones, from each round's moments."""
+
+import math
+import statistics
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from shimbench.stats import CONFIDENCE, Interval
+
+THRESHOLD = 4.5
+"""Without a leak, one test in about 150,000 has a larger |t|."""
+
+
+class Moments(NamedTuple):
+    """Of one round's timings at one crop."""
+
+    fixed_count: float
+    fixed_mean: float
+    fixed_variance: float
+    random_count: float
+    random_mean: float
+    random_variance: float
+
+    @property
+    def usable(self) -> bool:
+        """A crop can empty one class, or leave only one value of a coarse clock."""
+        spread = self.fixed_variance + self.random_variance
+        return min(self.fixed_count, self.random_count) > 1 and spread > 0
+
+    @property
+    def difference(self) -> float:
+        return self.fixed_mean - self.random_mean
+
+    @property
+    def t(self) -> float:
+        squared_error = (
+            self.fixed_variance / self.fixed_count + self.random_variance / self.random_count
+        )
+        return self.difference / math.sqrt(squared_error)
+
+
+def combined_t(rounds: Iterable[Moments]) -> float:
+    """Stouffer's sum. Unlike pooled timings, it gains no variance when the host changes speed."""
+    values = [moments.t for moments in rounds if moments.usable]
+    return sum(values) / math.sqrt(len(values)) if values else 0.0
+
+
+def difference(rounds: Sequence[Moments]) -> Interval | None:
+    """Fixed minus random, with Student's t interval over the rounds that kept both classes."""
+    from scipy.special import stdtrit
+
+    values = [m.difference for m in rounds if m.fixed_count and m.random_count]
+    if (n := len(values)) < 2:
+        return Interval(values[0], None, n) if values else None
+    mean = statistics.fmean(values)
+    half = float(stdtrit(n - 1, (1 + CONFIDENCE) / 2)) * statistics.stdev(values) / math.sqrt(n)
+    return Interval(mean, (mean - half, mean + half), n)

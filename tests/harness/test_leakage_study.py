@@ -1,0 +1,89 @@
+"""The leakage study: its statistics on made-up timings, and one short real run."""
+
+import dataclasses
+import json
+
+import numpy as np
+import pytest
+from harness_support import shimbench, simulated_run
+from scipy import stats
+
+from shimbench import store, welch
+from shimbench.model import Sample
+from shimbench.studies.leakage import CONFIG, CROPS, STUDY, SUBJECTS
+
+
+def moments(fixed, random):
+    return welch.Moments(*(x for v in (fixed, random) for x in (len(v), v.mean(), v.var(ddof=1))))
+
+
+def test_t_is_welchs():
+    rng = np.random.default_rng(1)
+    fixed, random = rng.normal(50, 1, 300), rng.normal(51, 4, 500)
+    expected = stats.ttest_ind(fixed, random, equal_var=False).statistic
+    assert moments(fixed, random).t == pytest.approx(expected)
+    assert welch.combined_t([moments(fixed, random)] * 4) == pytest.approx(2 * expected)
+
+
+def test_a_crop_that_leaves_no_spread_or_one_class_counts_for_nothing():
+    no_spread, one_class = welch.Moments(9, 20, 0, 9, 20, 0), welch.Moments(9, 20, 1, 0, 0, 0)
+    assert welch.combined_t([no_spread, one_class]) == 0
+    assert welch.difference([one_class]) is None
+
+
+def summary_with(leaks):
+    """Of a run on a host that changes speed, with a leak of 0.2 ns in these subjects."""
+    settings = {"bits": [2048], "seconds": 1}
+    run = dataclasses.replace(simulated_run(rounds=0), study="leakage", settings=settings)
+    rng = np.random.default_rng(2)
+    for host in [20, 40] * 5:
+        for_round = []
+        for subject in SUBJECTS:
+            fixed, random = rng.normal(host, 1, (2, 1000))
+            values = moments(fixed + 0.2 * (subject in leaks), random)
+            for_round += [Sample(CONFIG, f"{subject} 2048", crop, values) for crop in CROPS]
+        run.add_round(for_round)
+    return STUDY.summarise(run)
+
+
+CONTROLS = {"leaky branch", "leaky stock"}
+
+
+def test_no_signal_is_not_called_constant_time():
+    summary = summary_with(CONTROLS)
+    assert summary.headline.startswith("No timing signal in any of 13")
+    assert "does not prove constant time" in summary.notes[0]
+    assert summary.warnings == []
+
+
+def test_a_planted_leak_is_named_and_measured():
+    summary = summary_with({*CONTROLS, "sub avx2"})
+    assert "signal in 1 of 13 tests: sub, avx2." in summary.headline
+    (estimate,) = (e for e in summary.estimates if e.case == "sub avx2 2048")
+    assert estimate.interval.excludes(0)
+    assert estimate.interval.value == pytest.approx(0.2, abs=0.05)
+
+
+@pytest.mark.parametrize("leaks", [{"leaky stock"}, {*CONTROLS, "null scalar"}])
+def test_a_failed_control_makes_the_run_inconclusive(leaks):
+    summary = summary_with(leaks)
+    assert summary.headline.startswith("Inconclusive")
+    assert len(summary.warnings) == 1
+
+
+def test_a_real_run_catches_the_gross_control(tmp_path):
+    out = tmp_path / "run"
+    result = shimbench("run", "leakage", "--rounds", 2, "--seconds", 0.002, "--out", out)
+    assert result.returncode == 0, result.stderr
+    assert "stock BN_mod_inverse" in (out / "leakage.svg").read_text()
+    assert json.loads(shimbench("report", out, "--json").stdout)["runs"][0]["estimates"]
+    # The classes differ many times over in time, so this needs no luck.
+    rows = {row[0]: row[-1] for row in STUDY.summarise(store.load(out)).tables[0].rows}
+    assert rows[SUBJECTS["leaky stock"]] == "signal"
+
+
+@pytest.mark.parametrize("flags", [("--bits", "512"), ("--shim", __file__)])
+def test_what_the_probe_cannot_do_is_refused(tmp_path, flags):
+    result = shimbench("run", "leakage", *flags, cwd=tmp_path)
+    assert result.returncode == 2
+    assert flags[0] in result.stderr
