@@ -10,10 +10,10 @@ static struct addsub_plan plan;
     {                                                                                              \
         return set_length(op, r, r->d, n, (kernel)->limbs[op](r->d, a->d, b->d, n));               \
     }
-ANY_LENGTH(scalar_add, &addsub_scalar, ADDSUB_ADD)
-ANY_LENGTH(scalar_sub, &addsub_scalar, ADDSUB_SUB)
-ANY_LENGTH(vector_add, plan.vector, ADDSUB_ADD)
-ANY_LENGTH(vector_sub, plan.vector, ADDSUB_SUB)
+ANY_LENGTH(any_scalar_add, &addsub_scalar, ADDSUB_ADD)
+ANY_LENGTH(any_scalar_sub, &addsub_scalar, ADDSUB_SUB)
+ANY_LENGTH(any_vector_add, plan.vector, ADDSUB_ADD)
+ANY_LENGTH(any_vector_sub, plan.vector, ADDSUB_SUB)
 
 /* The best paths for n limbs, given the length from which the vector kernel is wanted. */
 static struct fixed_path row_for(size_t n, size_t vector_from)
@@ -26,9 +26,10 @@ static struct fixed_path row_for(size_t n, size_t vector_from)
         if (row->n == n)
             return *row;
     int scalar = kernel == &addsub_scalar;
-    return (struct fixed_path){n,
-                               {scalar ? scalar_add : vector_add, scalar ? scalar_sub : vector_sub},
-                               {kernel->limbs[ADDSUB_ADD], kernel->limbs[ADDSUB_SUB]}};
+    return (struct fixed_path){
+        n,
+        {scalar ? any_scalar_add : any_vector_add, scalar ? any_scalar_sub : any_vector_sub},
+        {kernel->limbs[ADDSUB_ADD], kernel->limbs[ADDSUB_SUB]}};
 }
 
 void paths_choose(struct addsub_plan chosen)

@@ -111,7 +111,7 @@ static void one_case(void)
            r->d && CRYPTO_secure_allocated(r->d));
     for (int i = 0; i < 3; i++) {
         uint64_t digest = 0;
-        for (int limb = 0; limb < own[i]->dmax; limb++)
+        for (int limb = 0; limb < own[i]->top; limb++)
             digest = digest * 0x100000001b3 + own[i]->d[limb];
         printf(" %d/%d/%d/%x/%" PRIx64, own[i]->top, own[i]->dmax, own[i]->neg, own[i]->flags,
                digest);
