@@ -105,8 +105,7 @@ def _describe(outcome: Outcome) -> str:
         f"{len(outcome.skipped)} skipped, {len(outcome.failed)} failed"
     )
     if outcome.switches:
-        programs = len(outcome.reached + outcome.idle + outcome.unreached)
-        text += f"; our kernels ran in {len(outcome.reached)} of {programs} programs"
+        text += f"; our kernels ran in {len(outcome.reached)} of {outcome.programs} programs"
     return text
 
 

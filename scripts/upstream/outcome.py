@@ -31,9 +31,8 @@ class Outcome:
     skipped: list[str]  # recipes that skip themselves
     failed: dict[str, list[int]]  # recipe -> its failing tests; 0 when it died or broke its plan
     counts: dict[str, int]  # COUNTERS, summed over every process
-    reached: list[str]  # programs whose word loops ran our kernels
-    idle: list[str]  # programs that had the kernels in place and never added or subtracted
-    unreached: list[str]  # the others
+    programs: int  # how many different ones the recipes started
+    reached: list[str]  # those whose word loops ran our kernels
 
 
 def read_outcome(
@@ -51,17 +50,10 @@ def read_outcome(
         raise StepError(f"OpenSSL's test harness failed without naming a recipe; see {log}")
     skipped = set(re.findall(rf"^{RECIPE} \.+ skipped", text, re.MULTILINE)) - set(failed)
 
+    by_program = {path.stem: _read_reports(path) for path in sorted(reports.glob("*.jsonl"))}
     counts: Counter[str] = Counter()
-    reached, idle, unreached = [], [], []
-    for path in sorted(reports.glob("*.jsonl")):
-        own, in_place = _read_reports(path)
+    for own in by_program.values():
         counts.update(own)
-        if own["addsub.word_calls"]:
-            reached.append(path.stem)
-        elif in_place:
-            idle.append(path.stem)
-        else:
-            unreached.append(path.stem)
     return Outcome(
         commit=commit,
         switches=switches,
@@ -70,9 +62,8 @@ def read_outcome(
         skipped=sorted(skipped),
         failed=failed,
         counts=dict(counts),
-        reached=reached,
-        idle=idle,
-        unreached=unreached,
+        programs=len(by_program),
+        reached=[name for name, own in by_program.items() if own["addsub.word_calls"]],
     )
 
 
@@ -94,21 +85,19 @@ def _failures(summary: str) -> dict[str, list[int]]:
     return failed
 
 
-def _read_reports(path: Path) -> tuple[Counter[str], bool]:
-    """One program's summed counters, and whether any of its processes had the kernels in place."""
+def _read_reports(path: Path) -> Counter[str]:
+    """One program's counters, summed over its processes."""
     counts: Counter[str] = Counter()
-    in_place = False
     for line in path.read_text().splitlines():
         try:
             report = json.loads(line)
         except json.JSONDecodeError as error:
             raise StepError(f"{path} holds a line that is not JSON: {line[:80]!r}") from error
-        in_place |= bool(report["addsub"]["word_loops"])
         for counter in COUNTERS:
             section, name = counter.split(".")
             if (value := report.get(section, {}).get(name)) is not None:
                 counts[counter] += value
-    return counts, in_place
+    return counts
 
 
 def problems(outcome: Outcome, stock: Outcome, recipes: Sequence[str]) -> list[str]:
