@@ -19,6 +19,8 @@ OFF = "blinding-off"
 ON_SIMD = "blinding-on-simd"
 OFF_SIMD = "blinding-off-simd"
 FOUR = (ON, ON_SIMD, OFF, OFF_SIMD)
+ON_INVERSE = "blinding-on-inverse"
+EVERYTHING = "everything-on"
 
 KERNELS = ("avx512", "avx2", "sse42", "scalar")
 """Widest first."""
@@ -94,6 +96,23 @@ class Target:
                 (OFF_SIMD, "off", kernel),
             )
         ]
+
+    def blinding(self) -> list[Config]:
+        """Blinding on and off, and nothing else of the shim's."""
+        return [
+            self.shimmed(name, f"blinding {mode}", SHIM_BLINDING=mode, SHIM_ADDSUB="off")
+            for name, mode in ((ON, "on"), (OFF, "off"))
+        ]
+
+    def inverse(self) -> Config:
+        """Differs from ON in the inverse alone."""
+        switches = {"SHIM_BLINDING": "on", "SHIM_ADDSUB": "off", "SHIM_INVERSE": "on"}
+        return self.shimmed(ON_INVERSE, "blinding on, shim's inverse", **switches)
+
+    def everything(self) -> Config:
+        """Blinded, with every kernel. `auto` may decline one: see `proof.modexp_ran`."""
+        switches = {"SHIM_ADDSUB": "auto", "SHIM_INVERSE": "on", "SHIM_MODEXP": "auto"}
+        return self.shimmed(EVERYTHING, "everything on", SHIM_BLINDING="on", **switches)
 
     def standard(self) -> list[Config]:
         return [*self.controls(), self.defaults(), *self.four()]

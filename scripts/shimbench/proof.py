@@ -61,6 +61,13 @@ def faults(config: Config, report: Json, exercised: Collection[str]) -> list[str
     return found
 
 
+def modexp_ran(report: Json) -> bool:
+    """Whether the exponentiation kernel kept the job, in a child with 32 or more private
+    operations of one size. A few calls prove nothing: `auto` tries it before it declines."""
+    calls, operations = (_field(report, n) or 0 for n in ("modexp.calls", "blinding.private_ops"))
+    return 2 * calls > operations
+
+
 def _blinding_faults(config: Config, report: Json) -> list[str]:
     mode = config.env.get("SHIM_BLINDING", "app")
     total, blinded = (_field(report, f"blinding.{name}_ops") for name in ("private", "blinded"))

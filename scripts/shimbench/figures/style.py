@@ -18,6 +18,8 @@ LOOKS = {
     configs.ON_SIMD: (BLUE, "s"),
     configs.OFF: (ORANGE, "o"),
     configs.OFF_SIMD: (VERMILION, "s"),
+    configs.ON_INVERSE: ("#8f6bd0", "^"),
+    configs.EVERYTHING: ("#a6761d", "p"),
     "blinding-effect": (ORANGE, "D"),
     "addsub-effect": (BLUE, "D"),
     "interaction": (PURPLE, "D"),
