@@ -4,7 +4,6 @@
 VENV ?= .venv
 PYTHON ?= python3
 SHIMBENCH = PYTHONPATH=scripts $(VENV)/bin/python -m shimbench
-RESULTS = $(sort $(dir $(wildcard results/*/run.json)))
 BENCH_PACKAGES = gcc libc6-dev libssl-dev openssl hyperfine libgmp10
 
 .PHONY: venv venv-dev bench figures
@@ -33,4 +32,4 @@ bench:
 	SHIMBENCH_PROBES=$(BUILD)/probes $(SHIMBENCH) run $(ARGS) --also addsub --also first-use
 
 figures: venv
-	$(if $(RESULTS),$(SHIMBENCH) plot --out plots $(RESULTS),@echo "results/ has no run to draw")
+	PYTHONPATH=scripts $(VENV)/bin/python -m shimbench.published $(ARGS)

@@ -26,6 +26,12 @@ class Report:
         return children.quote(self.run.command)
 
     @property
+    def notes(self) -> list[str]:
+        """The summary's, and how to read its intervals if it has any."""
+        has_intervals = any(estimate.interval.bounds for estimate in self.summary.estimates)
+        return self.summary.notes + ["Brackets and ± are 95% confidence intervals."] * has_intervals
+
+    @property
     def context(self) -> list[str]:
         """What a reader needs beside any number: the footer of every table and figure."""
         run = self.run

@@ -13,6 +13,14 @@ class Table:
     rows: list[list[str]]
     """The first cell of a row names it."""
 
+    @property
+    def numeric(self) -> list[bool]:
+        """For each column: does it hold numbers, and so align to the right?"""
+        return [
+            number > 0 and any(cell.lstrip("+−-")[:1].isdigit() for cell in cells)
+            for number, (_, *cells) in enumerate(zip(self.columns, *self.rows, strict=True))
+        ]
+
 
 @dataclass(frozen=True)
 class Estimate:

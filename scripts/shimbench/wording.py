@@ -53,3 +53,8 @@ def finding(ratio: Interval) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def printable(text: str) -> str:
+    """One line, without the control characters that would corrupt XML or steer a terminal."""
+    return "".join(c if c.isprintable() else "?" for c in " ".join(text.split()))

@@ -24,11 +24,14 @@ def save(report: Report, directory: Path, name: str, themes: Sequence[str]) -> l
     written = []
     for suffix, chart in report.summary.figures.items():
         for theme in themes:
-            stem = "-".join(filter(None, [name, suffix, "" if theme == "light" else theme]))
             for kind, content in images(chart, report.context, theme).items():
-                written.append(directory / f"{stem}.{kind}")
+                written.append(directory / f"{stem(name, suffix, theme)}.{kind}")
                 written[-1].write_bytes(content)
     return written
+
+
+def stem(name: str, suffix: str, theme: str) -> str:
+    return "-".join(filter(None, [name, suffix, "" if theme == "light" else theme]))
 
 
 def images(

@@ -1,0 +1,140 @@
+"""The Markdown for one block: a part of a run, or of any other JSON file under results/."""
+
+import json
+import pkgutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from shimbench import reports, side_by_side, store, wording
+from shimbench.errors import InputError
+from shimbench.render import markdown
+from shimbench.reports import Report
+from shimbench.stats import Interval
+from shimbench.summary import Table
+
+STYLES: dict[str, Callable[[Interval], str]] = {
+    "percent": wording.change,
+    "times": wording.times,
+    "finding": wording.finding,
+    "verdict": wording.verdict,
+    "amount": wording.amount,
+}
+OWN_PACKAGES = ("shimbench.", "upstream.")
+
+
+class Sources:
+    """A checkout's results, each run loaded once."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._reports: dict[Path, Report] = {}
+
+    def report(self, directory: Path) -> Report:
+        if directory not in self._reports:
+            self._reports[directory] = reports.load(directory)
+        return self._reports[directory]
+
+    def exists(self, source: str) -> bool:
+        return all((self.root / name).exists() for name in source.split(","))
+
+    def part(self, source: str, part: str, words: list[str]) -> str:
+        path = self.root / source
+        if "," in source:
+            if part != "table":
+                raise InputError("several runs give only a `table`, side by side")
+            runs = [self.report(self.root / name) for name in source.split(",")]
+            return markdown.table(_choose(side_by_side.tables(runs), words))
+        if path.is_dir() and part != "call":
+            if not (path / store.RUN_FILE).exists():
+                raise InputError(f"{source} holds no run: name one of its JSON files")
+            return _of_run(self.report(path), part, words)
+        try:
+            return _of_json(path, part, words)
+        except (OSError, ValueError, LookupError, TypeError, AttributeError, ImportError) as error:
+            raise InputError(f"{source} gives no `{part} {' '.join(words)}`: {error!r}") from None
+
+
+def _of_run(report: Report, part: str, words: list[str]) -> str:
+    summary = report.summary
+    if part == "table":
+        return markdown.table(_choose(summary.tables, words))
+    if part == "estimate":
+        return markdown.escape(_estimate(report, words))
+    plain = {
+        "headline": markdown.paragraph(summary.headline),
+        "conditions": markdown.paragraph(" · ".join(report.context)),
+        "cpu": markdown.escape(report.run.machine.cpu),
+        "openssl": markdown.escape(report.run.openssl.version),
+        "method": markdown.paragraph(summary.method),
+        "warnings": markdown.bullets(summary.warnings),
+        "notes": markdown.bullets(summary.notes),
+        "command": markdown.code(report.command),
+        "tables": "\n\n".join(
+            f"**{markdown.escape(table.title)}**\n\n{markdown.table(table)}"
+            for table in summary.tables
+        ),
+    }
+    if part not in plain or words:
+        raise InputError(f"unknown part: choose from table, estimate, {', '.join(plain)}")
+    return plain[part]
+
+
+def _choose(tables: list[Table], words: list[str]) -> Table:
+    """By its number from 1, its title, or a piece of its title that no other has."""
+    name = " ".join(words).casefold()
+    if name.isdecimal() and 1 <= int(name) <= len(tables):
+        return tables[int(name) - 1]
+    found = [table for table in tables if name == table.title.casefold()] or [
+        table for table in tables if name in table.title.casefold()
+    ]
+    if len(found) != 1:
+        titles = "; ".join(f"{n} {table.title}" for n, table in enumerate(tables, 1))
+        raise InputError(f"{len(found)} tables match {name!r}: choose from {titles}")
+    return found[0]
+
+
+def _estimate(report: Report, words: list[str]) -> str:
+    """`SUBJECT CASE [STYLE] [metric=NAME] [baseline=NAME]`."""
+    if len(words) < 2:
+        raise InputError("an estimate needs a SUBJECT and a CASE, as in `--format csv`")
+    wanted, style = {"subject": words[0], "case": words[1]}, "percent"
+    for word in words[2:]:
+        field, _, value = word.partition("=")
+        if word in STYLES:
+            style = word
+        elif field in ("metric", "baseline"):
+            wanted[field] = value
+        else:
+            raise InputError(f"{word!r} is not metric=, baseline= or one of {', '.join(STYLES)}")
+    pool = [e for e in report.summary.estimates if (e.unit == "ratio") != (style == "amount")]
+    found = [e for e in pool if all(getattr(e, field) == v for field, v in wanted.items())]
+    if len(found) != 1:
+        choices = (
+            f"{field}: {', '.join(dict.fromkeys(str(getattr(e, field)) for e in found or pool))}"
+            for field in ("subject", "case", "metric", "baseline")
+        )
+        raise InputError(f"{len(found)} estimates match: choose by {'; '.join(choices)}")
+    return STYLES[style](found[0].interval)
+
+
+def _of_json(path: Path, part: str, words: list[str]) -> str:
+    if part == "call":
+        if not words[0].startswith(OWN_PACKAGES):
+            raise InputError(f"{words[0]} is not a function of this project")
+        made = pkgutil.resolve_name(words[0])(path, *words[1:])
+        return markdown.table(made) if isinstance(made, Table) else str(made).strip()
+    found = _at(json.loads(path.read_bytes()), words[0])
+    if part == "value":
+        return markdown.escape(format(found, *words[1:]))
+    if part == "table":
+        keys, headings = zip(*(word.split("=", 1) for word in words[1:]), strict=True)
+        rows = [[str(_at(row, key)) for key in keys] for row in found]
+        return markdown.table(Table("", list(headings), rows))
+    raise InputError(f"unknown part {part!r} of a JSON file: choose from value, table, call")
+
+
+def _at(document: Any, dotted: str) -> Any:
+    for step in filter(None, dotted.split(".")):
+        document = document[int(step) if isinstance(document, list) else step]
+    return document
