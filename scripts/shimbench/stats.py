@@ -25,6 +25,10 @@ class Interval:
     def excludes(self, value: float) -> bool:
         return self.bounds is not None and not self.bounds[0] <= value <= self.bounds[1]
 
+    def scaled(self, factor: float) -> "Interval":
+        bounds = self.bounds and (factor * self.bounds[0], factor * self.bounds[1])
+        return Interval(factor * self.value, bounds, self.rounds, self.outliers)
+
     @property
     def ends(self) -> tuple[float, float]:
         """The bounds, or the bare value twice."""

@@ -28,6 +28,8 @@ class Plan:
 class Study(ABC):
     question: str
     """One line for `run --list`."""
+    short_run: Sequence[str] = ()
+    """Flags for when it runs as another study's --also."""
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:  # noqa: B027 (optional)
         """Adds the study's own flags to --bits, --rounds, --seconds and the other common ones."""

@@ -82,6 +82,7 @@ def parse(argv: list[str]) -> argparse.Namespace:
 
 def _short_run(name: str, main_run: argparse.Namespace) -> list[str]:
     argv = [name, "--time-limit", f"{min(SHORT_RUN_SECONDS, main_run.time_limit or 1e9):g}"]
+    argv += study.find(name).short_run
     for flag in ("openssl", "shim", "cpu", "seed", "rounds"):
         if (value := getattr(main_run, flag)) is not None:
             argv += [f"--{flag}", str(value)]

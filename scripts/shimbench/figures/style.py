@@ -28,6 +28,7 @@ LOOKS = {
     "sse42": ("#8f6bd0", "v"),
     "scalar": ("#a6761d", "P"),
     "gmp": (PURPLE, "X"),
+    "floor": (GREY, "_"),
 }
 SPARE_COLOURS = ("#8f6bd0", "#a6761d", "#44aa99", "#999933", "#bb5566")
 
