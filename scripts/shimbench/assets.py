@@ -25,9 +25,12 @@ def probe(name: str) -> Path:
 
 
 def commit() -> str | None:
-    """The checkout's commit, with "-dirty" if tracked files were changed."""
+    """The commit of the checkout, or that the package was built from; "-dirty" if changed."""
     root = checkout()
-    if root is None or not (root / ".git").exists():
+    if root is None:
+        stamp = _home() / "commit"
+        return stamp.read_text().strip() if stamp.is_file() else None
+    if not (root / ".git").exists():
         return None
     command = ["git", "-C", str(root), "describe", "--always", "--dirty", "--exclude=*"]
     try:
@@ -42,10 +45,12 @@ def sha256(path: Path) -> str:
 
 
 def _home() -> Path:
-    return checkout() or Path(__file__).resolve().parent
+    """setup.py lays the package's `native` directory out like the checkout."""
+    return checkout() or Path(__file__).resolve().parent / "native"
 
 
 def _built(path: Path, command: str) -> Path:
     if not path.is_file():
-        raise InputError(f"{path} is missing: build it with `{command}`")
+        mend = f"build it with `{command}`" if checkout() else "install shimbench again"
+        raise InputError(f"{path} is missing: {mend}")
     return path

@@ -1,0 +1,51 @@
+"""`make install`, and the wheel outside the checkout."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from harness_support import ROOT
+
+PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
+PLAIN = {"PATH": os.environ["PATH"]}
+
+
+def call(*command, cwd=ROOT, **env):
+    done = subprocess.run(command, cwd=cwd, env=PLAIN | env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def test_make_install_and_uninstall(tmp_path):
+    stage = tmp_path / "a stage"
+    where = (f"DESTDIR={stage}", "PREFIX=/opt/x", "LDCONFIG=false")
+    call("make", "install", *where)
+    env = {"LD_PRELOAD": "libshim.so", "LD_LIBRARY_PATH": f"{stage}/opt/x/lib"}
+    assert "reach internal" in call("openssl", "version", SHIM_REPORT="stderr", **env).stderr
+    call("make", "uninstall", *where)
+    assert not [path for path in stage.rglob("*") if path.is_file()]
+
+
+def test_make_install_says_when_the_loader_will_not_find_it(tmp_path):
+    done = call("make", "install", f"PREFIX={tmp_path}", "LDCONFIG=true")
+    assert f"LD_PRELOAD={tmp_path}/lib/libshim.so" in done.stderr
+
+
+@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="this is not a git checkout")
+def test_wheel_built_from_git_runs_the_main_study(tmp_path):
+    options = ("--no-deps", "--no-index", "--no-build-isolation", "--no-cache-dir")
+    call(*PIP, "wheel", *options, "--wheel-dir", tmp_path, f"git+{ROOT.as_uri()}")
+    (wheel,) = tmp_path.glob("*.whl")
+    assert wheel.name.endswith("-py3-none-linux_x86_64.whl")
+
+    site = tmp_path / "site"
+    call(*PIP, "install", *options, "--target", site, wheel)
+    outside = {"cwd": tmp_path, "PYTHONPATH": str(site), "MPLCONFIGDIR": str(tmp_path / "mpl")}
+    study = ("run", "--bits", "1024", "--rounds", "1", "--seconds", "1", "--out", "out")
+    call(sys.executable, site / "bin" / "shimbench", *study, "--also", "addsub", **outside)
+    assert (tmp_path / "out" / "speed.png").stat().st_size > 10_000
+    stored = (tmp_path / "out" / "addsub" / "run.json").read_text()
+    assert "shimbench/native/libshim.so" in stored
+    assert call("git", "rev-parse", "HEAD").stdout.startswith(json.loads(stored)["commit"])
