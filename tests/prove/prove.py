@@ -12,15 +12,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import z3
-from symbolic_asm import UnsupportedError, full_adder
+from pieces import Pieces, ripple, solver_for, variable
+from symbolic_asm import UnsupportedError
 from symbolic_ir import Memory, Module
 
 HERE = Path(__file__).resolve().parent
 SHIM = HERE.parents[1] / "shim"
 LANES = {"avx512": 8, "avx2": 4, "sse42": 2}
 ADDRESSES = {"r": 0x10000, "a": 0x20000, "b": 0x30000}
-SOLVER_MILLISECONDS = 300_000
-LONGEST_FIXED_VECTOR_PATH = 16  # the solver's time grows faster than the length
+# Each size of group alone; then the loop, followed by every shorter group and the longest tail.
+VECTOR_COUNTS = (0, 1, 2, 4, 31)
 
 
 @dataclass(frozen=True)
@@ -56,28 +57,38 @@ def module(source, shim=SHIM):
     return Module(*compile_arguments(source, shim))
 
 
+def operands(claim):
+    """The two numbers and the carry in, as the specification sees them."""
+    _, first, second, *_ = parameters = claim.parameters.split()
+    a, b = (
+        [variable(x, i) if x in ADDRESSES else z3.BitVecVal(0, 64) for i in range(claim.limbs)]
+        for x in (first, second)
+    )
+    return a, b, variable("c", 0) if "c" in parameters else z3.BitVecVal(0, 1)
+
+
+def execute(claim, shim, carry_in, cut=None):
+    """The result's limbs, and then the value returned."""
+    parameters, memory = claim.parameters.split(), Memory()
+    for name in ADDRESSES.keys() & parameters:
+        limbs = [variable(name, i) for i in range(claim.limbs)]
+        memory.provide(ADDRESSES[name], limbs, writable=name == "r")
+    values = ADDRESSES | {"c": z3.ZeroExt(63, carry_in), "n": claim.limbs}
+    code = module(claim.source, shim)
+    returned = code.call(claim.function, memory, *map(values.get, parameters), cut=cut)
+    return [*(memory.load(ADDRESSES["r"] + 8 * i) for i in range(claim.limbs)), returned]
+
+
 def refute(claim, shim=SHIM):
     """A counterexample, or None if the claim is proved. Raises an error if it is neither."""
-    parameters = claim.parameters.split()
-    limbs = {x: [z3.BitVec(f"{x}{i}", 64) for i in range(claim.limbs)] for x in ADDRESSES}
-    memory = Memory()
-    for name in ADDRESSES.keys() & parameters:
-        memory.provide(ADDRESSES[name], limbs[name], writable=name == "r")
-    carry = carry_in = z3.BitVec("c", 1) if "c" in parameters else z3.BitVecVal(0, 1)
-    values = ADDRESSES | {"c": z3.ZeroExt(63, carry), "n": claim.limbs}
-    returned = module(claim.source, shim).call(claim.function, memory, *map(values.get, parameters))
-    got = [*(memory.load(ADDRESSES["r"] + 8 * i) for i in range(claim.limbs)), returned]
+    subtract, (a, b, carry_in) = "sub" in claim.function, operands(claim)
+    pieces = Pieces(subtract, a, b, carry_in)
+    *limbs, carry_out = execute(claim, shim, carry_in, pieces.cut)
+    if pieces.prove(limbs, carry_out):
+        return None
 
-    a, b = limbs[parameters[1]], limbs.get(parameters[2], [z3.BitVecVal(0, 64)] * claim.limbs)
-    expected = []
-    for x, y in zip(a, b, strict=True):
-        limb, carry = full_adder("sub" in claim.function, x, y, carry)
-        expected.append(limb)
-    expected.append(z3.ZeroExt(63, carry))
-
-    solver = z3.SolverFor("QF_BV")
-    solver.set(timeout=SOLVER_MILLISECONDS)
-    solver.add(z3.Or([x != y for x, y in zip(got, expected, strict=True)]))
+    got, expected = execute(claim, shim, carry_in), ripple(subtract, a, b, carry_in)
+    solver = solver_for(z3.Or([x != y for x, y in zip(got, expected, strict=True)]))
     verdict = solver.check()
     if verdict == z3.unsat:
         return None
@@ -115,14 +126,15 @@ def fixed_path_claims():
         source = str(path.relative_to(SHIM))
         for function in module(source).functions:
             found = re.fullmatch(r"words_(?:add|sub)_(\d+)", function)
-            if found and ("scalar" in source or int(found[1]) <= LONGEST_FIXED_VECTOR_PATH):
+            if found:
                 yield Claim(source, function, int(found[1]), "r a b n")
 
 
 def all_claims():
     for kernel, lanes in LANES.items():
         yield from step_claims(kernel)
-        yield from call_claims(kernel, sorted({0, 1, lanes, 2 * lanes + 1}), lanes + 1)
+        lengths = [count * lanes + count % lanes for count in VECTOR_COUNTS]
+        yield from call_claims(kernel, lengths, lengths[-1])
     yield from call_claims("scalar", range(18), 17)
     yield from fixed_path_claims()
 
@@ -137,7 +149,7 @@ def failure(claim):
 def main():
     claims, failed = list(all_claims()), 0
     with ProcessPoolExecutor() as pool:
-        for claim, why in zip(claims, pool.map(failure, claims), strict=True):
+        for claim, why in zip(claims, pool.map(failure, claims, chunksize=20), strict=True):
             print(f"NOT PROVED {claim}: {why}" if why else f"proved {claim}", flush=True)
             failed += bool(why)
     print(f"{len(claims) - failed} of {len(claims)} claims proved")

@@ -14,12 +14,21 @@ from symbolic_asm import Block, UnsupportedError, bit, public
 
 BINARY = {
     **{name: getattr(operator, name) for name in ("add", "sub", "mul", "xor")},
-    "and": operator.and_, "or": operator.or_, "shl": operator.lshift,
-    "lshr": z3.LShR, "ashr": operator.rshift,
+    "and": operator.and_,
+    "or": operator.or_,
+    "shl": operator.lshift,
+    "lshr": z3.LShR,
+    "ashr": operator.rshift,
 }
 COMPARE = {
-    "eq": operator.eq, "ne": operator.ne, "slt": operator.lt, "sgt": operator.gt,
-    "ult": z3.ULT, "ugt": z3.UGT, "ule": z3.ULE, "uge": z3.UGE,
+    "eq": operator.eq,
+    "ne": operator.ne,
+    "slt": operator.lt,
+    "sgt": operator.gt,
+    "ult": z3.ULT,
+    "ugt": z3.UGT,
+    "ule": z3.ULE,
+    "uge": z3.UGE,
 }
 # Promises to the optimiser. Without them arithmetic wraps, as it does in the CPU.
 HINTS = (
@@ -83,6 +92,12 @@ def split(text):
     return [*parts, text[start:].strip()]
 
 
+def folded(operation, x, y):
+    """Keeps a loop's counter a constant instead of an ever longer sum."""
+    result = operation(x, y)
+    return z3.simplify(result) if z3.is_bv_value(x) and z3.is_bv_value(y) else result
+
+
 def cast(name, lanes, count, width):
     if name == "bitcast":
         whole = z3.Concat(*reversed(lanes)) if len(lanes) > 1 else lanes[0]
@@ -103,8 +118,11 @@ class Module:
         zeros = re.search(r"@addsub_zeros = .* constant <(\d+) x i64> zeroinitializer", text)
         self.zeros = int(zeros[1]) if zeros else 0
 
-    def call(self, name, memory, *arguments):
-        """The result of a function of 64-bit arguments, each an integer or a bit-vector."""
+    def call(self, name, memory, *arguments, cut=None):
+        """The result of a function of 64-bit arguments, each an integer or a bit-vector.
+
+        `cut` may swap each scalar that comes out of a right shift, as carries do, for an equal one.
+        """
         memory.provide(ZEROS_AT, [z3.BitVecVal(0, 64)] * self.zeros)
         head, body = self.functions[name]
         names = re.findall(r"%\d+", head)
@@ -114,12 +132,12 @@ class Module:
         }
         _, *parts = re.split(r"(?m)^(\d+):\n", f"{len(names)}:\n{body}")
         blocks = {f"%{label}": code for label, code in zip(parts[::2], parts[1::2], strict=True)}
-        return Frame(self, values, memory).run(blocks)
+        return Frame(self, values, memory, cut).run(blocks)
 
 
 class Frame:
-    def __init__(self, module, values, memory):
-        self.module, self.memory = module, memory
+    def __init__(self, module, values, memory, cut):
+        self.module, self.memory, self.cut = module, memory, cut
         self.values = values | {"@addsub_zeros": [z3.BitVecVal(ZEROS_AT, 64)]}
 
     def value(self, typed):
@@ -167,10 +185,11 @@ class Frame:
             if callee not in self.module.functions:
                 raise UnsupportedError(f"no model of {callee}")
             arguments = [self.value(argument)[0] for argument in split(arguments)]
-            return [self.module.call(callee, self.memory, *arguments)]
+            return [self.module.call(callee, self.memory, *arguments, cut=self.cut)]
         parts = split(text)
         if name in BINARY:
-            return [BINARY[name](x, y) for x, y in self.pairs(text)]
+            lanes = [folded(BINARY[name], x, y) for x, y in self.pairs(text)]
+            return [self.cut(*lanes)] if self.cut and name == "lshr" and len(lanes) == 1 else lanes
         if name == "icmp":
             test, operands = text.split(" ", 1)
             return [bit(COMPARE[test](x, y)) for x, y in self.pairs(operands)]

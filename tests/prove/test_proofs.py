@@ -70,3 +70,23 @@ def test_a_secret_branch_is_no_proof(tmp_path):
     shim = planted(tmp_path, "addsub_vector.h", line, line + 'if (sum) __asm__ volatile("nop");')
     with pytest.raises(UnsupportedError, match="depends on the operands"):
         refute(Claim("kernels/addsub_sse42.c", "step_add", 2, "r a b c"), shim)
+
+
+LONG_CALL = Claim("kernels/addsub_sse42.c", "sse42_add", 18, "r a b n")
+
+
+def test_a_call_that_loops_is_proved():
+    assert refute(LONG_CALL) is None
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [
+        ("begin_at(job, i + group + j * LANES)", "begin_at(job, i + j * LANES)"),
+        ("group_of(job, i, &carry, 1)", "group_of(job, i, &(unsigned){0}, 1)"),
+    ],
+    ids=["stale operands", "lost carry"],
+)
+def test_a_fault_between_steps_is_refuted(tmp_path, right, wrong):
+    example = refute(LONG_CALL, planted(tmp_path, "addsub_vector.h", right, wrong))
+    assert example.got != example.expected
