@@ -1,7 +1,7 @@
 # The linters, and builds with warnings as errors under both compilers.
 
 LINT_PACKAGES = gcc libc6-dev libssl-dev libgmp-dev libsimde-dev clang clang-format clang-tidy
-C_FILES = $(sort $(shell find shim scripts tests -name '*.[ch]'))
+C_FILES = $(sort $(shell find $(wildcard shim scripts tests) -name "*.[ch]"))
 TIDY_STAMPS = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
 
 .PHONY: lint lint-python lint-c lint-gcc lint-clang
