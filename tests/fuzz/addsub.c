@@ -22,7 +22,7 @@ enum trait { NEGATIVE = 1, CONSTTIME = 2, STATIC = 4, SECURE = 8, UNTRIMMED = 16
 
 /* ASan can't see into inline assembly, so each array also ends in this. */
 static const uint64_t guard = 0x6775617264212121;
-static const struct bn_stock stock = {{BN_add, BN_sub, BN_uadd, BN_usub}};
+static const struct bn_stock stock = {{BN_add, BN_sub, BN_uadd, BN_usub}, BN_ucmp};
 
 /* Repeats when it runs out, so that short inputs make long numbers. */
 struct input {
