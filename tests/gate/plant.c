@@ -7,12 +7,14 @@
  */
 #include <dlfcn.h>
 #include <stdlib.h>
+#include <string.h>
 
 #ifdef PLANT_IGNORED
 
-__attribute__((constructor(101))) static void plant(void)
+/* Hidden, so that only the shim's own calls come here. */
+__attribute__((visibility("hidden"))) char *secure_getenv(const char *name)
 {
-    unsetenv(PLANT_IGNORED);
+    return strcmp(name, PLANT_IGNORED) == 0 ? NULL : getenv(name);
 }
 
 #else

@@ -68,9 +68,7 @@ def parse(argv: list[str]) -> argparse.Namespace:
     add("--json", dest="format", action="store_const", const="json", help="--format json")
     args = parser.parse_args(argv)
     if bool(args.baseline_run) == bool(args.baseline_shim or args.baseline_openssl):
-        parser.error(
-            "name one kind of baseline: --baseline-shim, --baseline-openssl or --baseline-run"
-        )
+        parser.error("name either --baseline-run, or --baseline-shim or --baseline-openssl")
     if args.baseline_run and args.no_shim:
         parser.error("--no-shim needs --baseline-openssl")
     if args.candidate_run and not args.baseline_run:

@@ -43,21 +43,22 @@ def main() -> None:
         record = earlier
     args.out.mkdir(parents=True, exist_ok=True)
 
-    # The kinds alternate, so that both meet the same weather and an early end leaves both.
-    for number, kind in enumerate([*calibration.KINDS] * args.runs):
-        if number < len(record["runs"]):
-            continue
-        run = _check(args.baseline, getattr(args, kind))
-        record["runs"].append({"kind": kind, **run})
-        print(
-            f"{number + 1}/{2 * args.runs} {kind}: {run['verdict']}, {run['seconds']} s", flush=True
-        )
-        if kind == "identical":
-            record["simulation"] = calibration.simulate(
-                calibration.noise(record), calibration.TRIALS
-            )
-        calibration.save(record, args.out)
-    print(f"\n{calibration.markdown(record)}", end="")
+    record.pop("simulation", None)
+    try:
+        # The kinds alternate, so that both meet the same weather and an early end leaves both.
+        for kind in ([*calibration.KINDS] * args.runs)[len(record["runs"]) :]:
+            run = _check(args.baseline, getattr(args, kind))
+            record["runs"].append({"kind": kind, **run})
+            calibration.save(record, args.out)
+            progress = f"{len(record['runs'])}/{2 * args.runs}"
+            print(f"{progress} {kind}: {run['verdict']}, {run['seconds']} s", flush=True)
+    except KeyboardInterrupt:
+        sys.exit("interrupted: finished runs are kept, and ARGS=--resume goes on")
+    finally:
+        if noise := calibration.noise(record):
+            record["simulation"] = calibration.simulate(noise, calibration.TRIALS)
+            calibration.save(record, args.out)
+    print(f"\n{calibration.markdown(args.out)}", end="")
 
 
 def _check(baseline: Path, candidate: Path) -> Json:

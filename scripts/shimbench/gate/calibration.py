@@ -12,6 +12,7 @@ from shimbench import stats, store, wording
 from shimbench.errors import InputError
 from shimbench.gate.rule import LOOKS, Comparison, Rule, overall
 from shimbench.model import Json
+from shimbench.render import markdown as md
 from shimbench.summary import Table
 
 FILE = "calibration.json"
@@ -94,11 +95,11 @@ def table(record: Json) -> Table:
     return Table("", ["", "runs", "pass", "fail", "inconclusive", "median", "longest"], rows)
 
 
-def markdown(record: Json) -> str:
-    drawn = table(record)
-    lines = ["| " + " | ".join(row) + " |" for row in [drawn.columns, *drawn.rows]]
-    lines.insert(1, "|---" + "|--:" * (len(drawn.columns) - 1) + "|")
-    lines += ["", f"{record['machine']['cpu']}, {record['openssl']}, RSA-2048."]
+def markdown(directory: Path) -> str:
+    """What docs/gate.md shows."""
+    record = load(directory)
+    conditions = f"{record['machine']['cpu']}, {record['openssl']}, RSA-2048."
+    lines = [md.table(table(record)), "", md.paragraph(conditions)]
     if planted := of_kind(record, "planted"):
         size = stats.from_logs([value for run in planted for value in logs(run)["rsa2048 sign"]])
         lines.append(

@@ -1,35 +1,31 @@
 """An outcome as terminal text, Markdown, JSON and JUnit XML. Labels stay text in each."""
 
 import json
-import re
 from collections.abc import Callable
 from pathlib import Path
 from xml.etree import ElementTree
 
 from shimbench import store
 from shimbench.gate.outcome import Outcome
-
-# Control characters, and the others that XML 1.0 cannot hold even as references.
-UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+from shimbench.render import markdown as md
+from shimbench.wording import printable
 
 
 def terminal(outcome: Outcome) -> str:
-    rows = [outcome.table.columns, *outcome.table.rows]
+    rows = [list(map(printable, row)) for row in [outcome.table.columns, *outcome.table.rows]]
     first, second = (max(len(row[column]) for row in rows) for column in (0, 1))
     table = [f"{name:{first}}  {change:>{second}}  {verdict}" for name, change, verdict in rows]
-    above = [" · ".join(outcome.context), "", *table, ""] if outcome.findings else []
-    return _printable("\n".join([*above, outcome.headline, *outcome.remarks, ""]))
+    above = [printable(" · ".join(outcome.context)), "", *table, ""] if outcome.findings else []
+    below = map(printable, [*outcome.headline.splitlines(), *outcome.remarks])
+    return "\n".join([*above, *below, ""])
 
 
 def markdown(outcome: Outcome) -> str:
-    table = outcome.table
-    lines = ["| " + " | ".join(map(_escaped, row)) + " |" for row in [table.columns, *table.rows]]
-    lines.insert(1, "|---|--:|---|")
     blocks = [
         f"## shimbench check: {outcome.verdict}",
-        _escaped(outcome.headline),
-        "\n".join(lines) if outcome.findings else "",
-        *map(_escaped, [*outcome.remarks, " · ".join(outcome.context)]),
+        md.paragraph(outcome.headline),
+        md.table(outcome.table) if outcome.findings else "",
+        *map(md.paragraph, [*outcome.remarks, " · ".join(outcome.context)]),
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
@@ -64,10 +60,12 @@ def json_(outcome: Outcome) -> str:
 
 def junit(outcome: Outcome) -> str:
     """One test for the proofs and one for each comparison. An inconclusive one is skipped."""
-    proofs = ["switches and measurement", outcome.failure, "fail"]
-    if not outcome.failure:
-        proofs[1:] = ["completed", "pass"]
-    tests = [[_printable(str(cell)) for cell in row] for row in [proofs, *outcome.table.rows]]
+    proofs = [
+        "switches and measurement",
+        outcome.failure or "completed",
+        "fail" if outcome.failure else "pass",
+    ]
+    tests = [list(map(printable, row)) for row in [proofs, *outcome.table.rows]]
     verdicts = [verdict for _, _, verdict in tests]
     counts = {
         "tests": str(len(tests)),
@@ -98,11 +96,3 @@ FORMATS: dict[str, Callable[[Outcome], str]] = {
 def save(outcome: Outcome, directory: Path) -> None:
     for suffix, render in (("md", markdown), ("json", json_), ("xml", junit)):
         store.write_atomically(directory / f"check.{suffix}", render(outcome))
-
-
-def _printable(text: str) -> str:
-    return UNPRINTABLE.sub("?", text)
-
-
-def _escaped(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>|&~$#!@])", r"\\\1", _printable(" ".join(text.split())))

@@ -5,12 +5,12 @@ import dataclasses
 from collections.abc import Sequence
 
 from shimbench import assets, children, openssl
-from shimbench.configs import DEFAULTS, FOUR, STOCK, Config, Target
+from shimbench.configs import DEFAULTS, FOUR, ON_INVERSE, STOCK, Config, Target
 from shimbench.errors import InputError, MeasurementError
 
 BASELINE, CANDIDATE = "baseline", "candidate"
-INVERSE, MODEXP = "inverse", "modexp"
-CONFIGS = (STOCK, DEFAULTS, *FOUR, INVERSE, MODEXP)
+MODEXP = "modexp"
+CONFIGS = (STOCK, DEFAULTS, *FOUR, ON_INVERSE, MODEXP)
 
 
 def name(side: str, config: str) -> str:
@@ -52,10 +52,10 @@ def switches(target: Target) -> list[Config]:
     """Every configuration with the shim that it agrees to run here."""
     found = [target.defaults(), *target.four()]
     for config in (
-        target.shimmed(INVERSE, "inverse on", SHIM_INVERSE="on"),
+        target.inverse(),
         target.shimmed(MODEXP, "modexp avx512", SHIM_MODEXP="avx512"),
     ):
-        command = [target.openssl.program, "version"]
+        command = [str(target.openssl.program), "version"]
         if children.run(command, config.environment(), check=False).returncode != 2:
             found.append(config)  # a crash is left for the proof to report
     return found
