@@ -66,6 +66,7 @@ SHIM_INLINE int set_length(enum addsub_op op, BIGNUM *r, uint64_t *d, size_t n, 
     return 1;
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): attributes take none */
 /* Defines both kinds of path from an inline `body(op, r, a, b, n)`. */
 #define PATH(attributes, name, body, op, length)                                                   \
     attributes __attribute__((aligned(64))) static int bignum_##name(BIGNUM *r, const BIGNUM *a,   \
@@ -81,6 +82,7 @@ SHIM_INLINE int set_length(enum addsub_op op, BIGNUM *r, uint64_t *d, size_t n, 
         (void)n;                                                                                   \
         return body(op, r, a, b, length);                                                          \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 #define PATHS(attributes, body, length)                                                            \
     PATH(attributes, add_##length, body, ADDSUB_ADD, length)                                       \
     PATH(attributes, sub_##length, body, ADDSUB_SUB, length)

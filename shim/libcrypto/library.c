@@ -38,21 +38,22 @@ void libcrypto_identify(struct libcrypto *lib)
     if (!describe)
         describe = libcrypto_function(lib, "SSLeay_version");
     const char *text = describe ? describe(VERSION_TEXT) : "unknown";
+    const char *flags = describe ? describe(VERSION_CFLAGS) : "";
     int is_openssl = sscanf(text, "OpenSSL %63s", lib->version) == 1;
     if (!is_openssl)
         snprintf(lib->version, sizeof lib->version, "%s", text);
     lib->version_num = number ? number() : 0;
 
-    if (!describe || !is_openssl || lib->version_num >> 28 != 3)
+    if (!is_openssl || lib->version_num >> 28 != 3)
         lib->limit = "it is not OpenSSL 3.x";
-    else if (strstr(describe(VERSION_CFLAGS), "-DBN_DEBUG") || !bignum_layout_matches(&lib->object))
+    else if (strstr(flags, "-DBN_DEBUG") || !bignum_layout_matches(&lib->object))
         lib->limit = "its BIGNUM is not the one that the shim knows";
     else
         lib->supported = 1;
 
     if (!lib->supported)
         lib->unpatchable = lib->limit;
-    else if (link_time_optimised(describe(VERSION_CFLAGS)))
+    else if (link_time_optimised(flags))
         /* Callers there may inline a function, or keep values in registers that it spares. */
         lib->unpatchable = "it was built with link-time optimisation";
 }
