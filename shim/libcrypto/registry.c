@@ -20,6 +20,18 @@ static struct entry {
 static struct libcrypto *_Atomic primary;
 static unsigned modules;
 static unsigned long long loads_seen;
+static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+
+/* A thread that was in dlopen at the fork is gone. glibc frees its own loader lock likewise. */
+static void free_lock_in_child(void)
+{
+    lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+}
+
+__attribute__((constructor)) static void watch_forks(void)
+{
+    pthread_atfork(NULL, NULL, free_lock_in_child);
+}
 
 struct snapshot {
     struct object *objects;
@@ -181,7 +193,6 @@ static struct entry *entry_holding(const void *address)
 
 void registry_update(const void *initialising, const struct registry_events *events)
 {
-    static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
     pthread_mutex_lock(&lock);
     scan(initialising, events);
 

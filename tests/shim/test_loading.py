@@ -99,3 +99,8 @@ def test_code_that_a_thread_may_be_running_is_left_alone(program, plugin, tmp_pa
         rewritten,
     )
     assert rewritten or "thread" in result.report["libcrypto"]["limit"]
+
+
+def test_child_forked_during_a_load_can_load_too(program, plugin, mock_plugin):
+    forker = program("fork_while_loading.c", flags=("-rdynamic",), libs=())
+    assert run(forker, mock_plugin, plugin(), report=False).stdout == "loaded\n"
