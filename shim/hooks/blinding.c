@@ -168,6 +168,9 @@ static const struct libcrypto *primary(void)
     return registry_primary();
 }
 
+/* Stock RSA_blinding_on frees the old factors through RSA_blinding_off, which may be ours. */
+static SHIM_THREAD_LOCAL int renewing;
+
 SHIM_EXPORT int RSA_blinding_on(RSA *rsa, void *ctx);
 int RSA_blinding_on(RSA *rsa, void *ctx)
 {
@@ -177,14 +180,17 @@ int RSA_blinding_on(RSA *rsa, void *ctx)
         return 1;
     }
     int (*stock)(RSA *, void *) = lib ? libcrypto_function(lib, "RSA_blinding_on") : NULL;
-    return stock ? stock(rsa, ctx) : 0;
+    renewing = 1;
+    int ok = stock ? stock(rsa, ctx) : 0;
+    renewing = 0;
+    return ok;
 }
 
 SHIM_EXPORT void RSA_blinding_off(RSA *rsa);
 void RSA_blinding_off(RSA *rsa)
 {
     const struct libcrypto *lib = primary();
-    if (lib && mode == ON)
+    if (lib && mode == ON && !renewing)
         return;
     void (*stock)(RSA *) = lib ? libcrypto_function(lib, "RSA_blinding_off") : NULL;
     if (stock)

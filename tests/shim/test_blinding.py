@@ -59,6 +59,13 @@ def test_forced_modes_overrule_the_program(rsa, openssl, mode, request_, blinded
         assert result.report["blinding"]["blinded_ops"] == (3 if blinded else 0)
 
 
+@pytest.mark.parametrize("openssl", SUPPORTED)
+def test_turning_blinding_on_again_frees_the_old_factors(program, rsa_key, openssl):
+    command = (program("blinding_on_again.c"), rsa_key())
+    stock = run(*command, openssl=openssl, shim=None).stdout
+    assert run(*command, openssl=openssl, blinding="on").stdout == stock
+
+
 def test_switching_off_a_copy_is_seen_to_do_nothing(rsa):
     """The planted fault: RSA_blinding_off on EVP_PKEY_get1_RSA's copy must not pass for off."""
     result = rsa("call-off")
