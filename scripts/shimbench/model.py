@@ -6,6 +6,9 @@ from typing import Any, Literal, NamedTuple
 
 Json = dict[str, Any]
 
+IMPORTED = "import"
+"""The study of a run that `shimbench import` read instead of measuring."""
+
 
 class Key(NamedTuple):
     config: str

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from shimbench import children, store, study, wording
 from shimbench.errors import InputError
-from shimbench.model import Run
+from shimbench.importer import stored
+from shimbench.model import IMPORTED, Run
 from shimbench.summary import Summary
 
 PARTIAL = "partial reach (--allow-partial)"
@@ -36,6 +37,10 @@ class Report:
         """What a reader needs beside any number: the footer of every table and figure."""
         run = self.run
         versions = [run.openssl.version, *(c.openssl.version for c in run.configs.values())]
+        if run.study == IMPORTED:
+            named = list(dict.fromkeys(versions))
+            listed = ", ".join(named) if len(named) < 6 else wording.count(len(named), "version")
+            return [run.machine.cpu, listed, "imported single samples, no intervals"]
         return [
             run.machine.cpu,
             ", ".join(dict.fromkeys(versions)),
@@ -54,13 +59,15 @@ def load(path: Path) -> Report:
         raise InputError(f"{path}: {error}") from None
     except KeyError as error:
         raise InputError(f"{path}: damaged: the {run.study} study needs {error}") from None
-    except (TypeError, ValueError, IndexError) as error:  # the schema leaves "settings" open
+    except (TypeError, ValueError, IndexError, AttributeError) as error:  # "settings" is open
         raise InputError(f"{path}: damaged: its settings do not fit its study: {error}") from error
     return Report(path if path.is_dir() else path.parent, run, summary)
 
 
 def summarise(run: Run) -> Summary:
     """The study's summary, with what is said of every run."""
+    if run.study == IMPORTED:
+        return stored.summarise(run)
     summary = study.find(run.study).summarise(run)
     if run.partial:
         summary.warnings.append(f"Measured with {PARTIAL}: some calls missed the shim.")

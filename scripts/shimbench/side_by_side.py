@@ -3,13 +3,16 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from shimbench import wording
+from shimbench import analysis, wording
+from shimbench.compare import EFFECTS
+from shimbench.configs import ON_SIMD, STOCK
 from shimbench.reports import Report
 from shimbench.summary import Estimate, Table
 
 CAVEAT = (
-    "Each column is one run's speed against its own baseline, with 95% confidence intervals. "
-    "Rates from different runs are never divided or pooled."
+    "A column is one run: speed against its own stock OpenSSL, unless the row names another "
+    "baseline or an effect, with 95% confidence intervals. Rates from different runs are never "
+    "divided or pooled."
 )
 # From here on a ratio reads better as a multiple than as a percentage.
 LARGE_RATIO = 1.5
@@ -57,11 +60,14 @@ def _group(reports: Sequence[Report], remark: str) -> list[Table]:
 def _row_name(report: Report, estimate: Estimate) -> str:
     """By label, so that a kernel standing in for AVX-512 never shares its row."""
 
+    if estimate.subject in EFFECTS and ON_SIMD in report.run.configs:
+        return f"effect: {analysis.effect_labels(report.run)[estimate.subject]}"
+
     def label(name: str) -> str:
         return report.run.label(name) if name in report.run.configs else name.replace("-", " ")
 
-    against = f" against {label(estimate.baseline)}" if estimate.baseline else ""
-    return label(estimate.subject) + against
+    baseline = estimate.baseline or STOCK
+    return label(estimate.subject) + ("" if baseline == STOCK else f" against {label(baseline)}")
 
 
 def _headings(reports: Sequence[Report]) -> list[str]:

@@ -7,11 +7,12 @@ from shimbench import render, reports
 from shimbench.cli import command_parser
 from shimbench.errors import Exit
 
-SUMMARY = "print the tables of stored runs"
+SUMMARY = "show stored runs as tables, Markdown, CSV, JSON or an HTML page"
 EXAMPLES = """\
 examples:
   shimbench report results/speed
   shimbench report runs/* --format csv > all.csv
+  shimbench report results/speed results/speed-3.6 --format html > speed.html
 """
 
 

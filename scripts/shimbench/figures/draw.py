@@ -1,11 +1,15 @@
 """Frames a chart with its title and footer. The same run always gives the same bytes."""
 
+import dataclasses
 import io
 import re
 import textwrap
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
+from shimbench import wording
 from shimbench.figures.shapes import Chart
 from shimbench.figures.style import THEMES
 from shimbench.reports import Report
@@ -42,13 +46,16 @@ def images(
     from matplotlib.layout_engine import ConstrainedLayoutEngine
 
     theme = THEMES[theme_name]
+    chart, context = _printable(chart), _printable(list(context))
     title = _title_lines(chart.title)
     footer = textwrap.wrap(" · ".join(context), 135)
     head, foot = MARGIN + TITLE_LINE * len(title) + 0.35, MARGIN + 0.16 * len(footer)
     height = head + chart.height + foot
     left = MARGIN / WIDTH
 
-    with matplotlib.style.context(["default", theme.settings()]):
+    with matplotlib.style.context(["default", theme.settings()]), warnings.catch_warnings():
+        # The one bundled font draws a box for a character that it lacks. The tables have it.
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
         figure = Figure(figsize=(WIDTH, height), dpi=DPI)
         for number, line in enumerate(title, 1):
             y = 1 - (MARGIN + TITLE_LINE * (number - 0.3)) / height
@@ -71,6 +78,18 @@ def images(
             figure.savefig(buffer, format=kind, dpi=DPI, metadata=METADATA[kind])
             drawn[kind] = buffer.getvalue()
         return drawn
+
+
+def _printable(value: Any) -> Any:
+    """A copy with all its text fit for XML. A study's own line breaks stay."""
+    if isinstance(value, str):
+        return "\n".join(map(wording.printable, value.split("\n")))
+    if isinstance(value, list):
+        return [_printable(item) for item in value]
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        names = [field.name for field in dataclasses.fields(value)]
+        return dataclasses.replace(value, **{n: _printable(getattr(value, n)) for n in names})
+    return value
 
 
 def _title_lines(title: str) -> list[str]:

@@ -2,15 +2,19 @@
 
 import csv
 import io
+import re
 from collections.abc import Sequence
 
 from shimbench.render.json_ import fields
 from shimbench.reports import Report
+from shimbench.wording import printable
 
 COLUMNS = (
     *("study", "cpu", "openssl", "partial", "subject", "label", "baseline", "case", "metric"),
     *("unit", "value", "low", "high", "rounds", "outliers", "verdict"),
 )
+# A spreadsheet would run what follows. In many locales it also starts a cell at a semicolon.
+FORMULA = re.compile(r'(?:^|;)(?=[ "]*[-=+@])')
 
 
 def render(reports: Sequence[Report]) -> str:
@@ -34,9 +38,7 @@ def render(reports: Sequence[Report]) -> str:
 
 def _cell(value: object) -> object:
     if isinstance(value, float):
-        return f"{value:.6g}"
+        return f"{value:.9g}"
     if isinstance(value, str):
-        value = " ".join(value.split())
-        if value.startswith(("=", "+", "-", "@")):
-            return f"'{value}"  # or a spreadsheet would run it as a formula
+        return FORMULA.sub(r"\g<0>'", printable(value))
     return value

@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
+from shimbench import side_by_side
 from shimbench.reports import Report
 from shimbench.summary import Table
 
@@ -36,8 +37,14 @@ def render(reports: Sequence[Report]) -> str:
             say(f"\n{summary.headline}", "bold")
             for warning in summary.warnings:
                 say(f"Warning: {warning}", "yellow")
-            for note in [*summary.notes, "Brackets and ± are 95% confidence intervals.\n"]:
+            for note in [*report.notes, ""]:
                 say(note, "dim")
+        if comparisons := side_by_side.tables(reports):
+            say("Side by side", "bold")
+            say(side_by_side.CAVEAT, "dim")
+        for table in comparisons:
+            say(f"\n{table.title}", "bold")
+            console.print(_table(table, console.width))
     return "".join(f"{line.rstrip()}\n" for line in capture.get().splitlines())
 
 
@@ -47,8 +54,7 @@ def _table(table: Table, width: int) -> RichTable:
         # Wrapped rows are hard to read. The headline keeps the full wording.
         rows = [[NO_DIFFERENCE.sub("undetected", cell) for cell in row] for row in rows]
     drawn = RichTable(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0), header_style="")
-    for number, heading in enumerate(table.columns):
-        is_number = number > 0 and bool(heading)
+    for heading, is_number in zip(table.columns, table.numeric, strict=True):
         drawn.add_column(_text(heading), justify="right" if is_number else "left", overflow="fold")
     for row in rows:
         drawn.add_row(*map(_text, row))

@@ -1,0 +1,58 @@
+"""`shimbench import`."""
+
+import json
+import sys
+from pathlib import Path
+
+from shimbench import render, reports, store
+from shimbench.cli import command_parser
+from shimbench.errors import Exit
+from shimbench.figures import draw
+from shimbench.importer import stored, text
+from shimbench.importer.parse import Reading, parse
+from shimbench.model import IMPORTED, Json
+
+SUMMARY = "read saved or pasted `openssl speed` output"
+EXAMPLES = """\
+examples:
+  openssl speed rsa2048 2>&1 | shimbench import - --json
+  shimbench import before.txt after.txt --out runs/post     for `report` and `plot`
+"""
+
+
+def main(argv: list[str]) -> int:
+    parser = command_parser("import", SUMMARY, EXAMPLES)
+    parser.add_argument("files", nargs="+", metavar="FILE", help="- is standard input")
+    parser.add_argument("--json", action="store_true", help="print JSON instead of tables")
+    parser.add_argument("--out", type=Path, metavar="DIR", help="also store and draw them here")
+    args = parser.parse_intermixed_args(argv)
+    if args.out:
+        store.require_unused(args.out)
+
+    readings = [
+        reading
+        for name in args.files
+        for reading in parse(text.read(name), "stdin" if name == text.STDIN else name)
+    ]
+    stored.name_uniquely(readings)
+    if args.json:
+        document = {"schema": 1, "single_samples": True, "runs": [_fields(r) for r in readings]}
+        print(json.dumps(document, indent=1))
+        if not args.out:
+            return Exit.OK
+
+    run = stored.to_run(readings, args.files)
+    report = reports.Report(args.out or Path(), run, reports.summarise(run))
+    if not args.json:
+        sys.stdout.write(render.render("terminal", [report]))
+    if args.out:
+        store.save(run, store.claim(args.out, IMPORTED))
+        store.write_atomically(args.out / "summary.csv", render.render("csv", [report]))
+        draw.save(report, args.out, IMPORTED, ["light"])
+        print(f"Stored in {args.out}, with its figure", file=sys.stderr)
+    return Exit.OK
+
+
+def _fields(reading: Reading) -> Json:
+    rates = [{"bits": bits, **rates} for bits, rates in reading.rates.items()]
+    return vars(reading) | {"rates": rates}

@@ -1,0 +1,185 @@
+"""`shimbench import` on recorded output, and on each way that such output goes wrong."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+from harness_support import SHIMBENCH, environment
+
+from shimbench import cli, render, reports
+from shimbench.errors import InputError
+from shimbench.importer import text
+from shimbench.importer.parse import parse
+
+RECORDED = Path(__file__).with_name("speed_output")
+HEADER = "                  sign    verify    sign/s verify/s\n"
+ROW = "rsa 2048 bits 0.000800s 0.000025s   1250.0  40000.0\n"
+FASTER_ROW = "rsa 2048 bits 0.000500s 0.000020s   2000.0  50000.0\n"
+RATES = {2048: {"sign": 1250, "verify": 40000}}
+STARTED = "Doing 2048 bit private rsa's for 10s: 12500 2048 bit private RSA's in 10.00s\n"
+
+
+def read(content):
+    return parse(content.encode(), "paste")
+
+
+@pytest.mark.parametrize(
+    ("name", "version", "processes", "rates"),
+    [
+        ("1.1.1", "OpenSSL 1.1.1w", 1, [21777.8, 302570.0]),
+        ("3.0-multi", "OpenSSL 3.0.20", 2, [3519.4, 67309.9]),
+        ("3.0-multi-mr", None, 2, [5211.742574, 106850.534653]),
+        ("3.2-mr", None, 1, [22325, 344860, 260278.571429, 17452.941176]),
+        ("4.0", "OpenSSL 4.0.1", 1, [20766.7, 351400.0, 235428.6, 17970.6]),
+    ],
+)
+def test_recorded_output(name, version, processes, rates):
+    (run,) = parse((RECORDED / f"{name}.txt").read_bytes(), name)
+    assert (run.version, run.processes, run.warnings) == (version, processes, [])
+    assert list(run.rates[512].values()) == rates
+
+
+@pytest.mark.parametrize(
+    ("banner", "version"),
+    [
+        ("LibreSSL 3.3.6\nbuilt on: date not available", "LibreSSL 3.3.6"),
+        ("OpenSSL 1.0.2k-fips  26 Jan 2017", "OpenSSL 1.0.2k-fips"),
+        ("OpenSSL 1.1.1k  FIPS 25 Mar 2021", "OpenSSL 1.1.1k"),
+        ("version: 3.0.0-alpha9", "OpenSSL 3.0.0-alpha9"),
+    ],
+)
+def test_versions(banner, version):
+    (run,) = read(f"{STARTED}{banner}\n{HEADER}{ROW}")
+    assert (run.version, run.rates, run.label) == (version, RATES, "")
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "verify/s sign/s\nrsa 2048 bits 40000.0 1250.0",
+        "| | sign | verify | sign/s | verify/s |\n|-|-|-|-|-|\n"
+        "| **rsa 2048 bits** | 0.000800s | 0.000025s | 1,250.0 | 40,000.0 |",
+        ";sign;verify;sign/s;verify/s\nrsa 2048 bits;0,000800s;0,000025s;1250,0;40000,0",
+        ",sign,verify,sign/s,verify/s\nrsa 2048 bits,0.000800s,0.000025s,1250.0,40000.0",
+        "> sign verify sign/s\n> verify/s\n> rsa 2048 bits 0.000800s 0.000025s\n> 1250.0 40000.0",
+        f"<pre>{HEADER}{ROW.strip()}</pre>".replace(" ", "&nbsp;"),
+        f"#7 20.1 {HEADER}#7 20.1 {ROW}",
+        f"{HEADER}{ROW}{HEADER}dsa 2048 bits 0.000400s 0.000400s   2500.0   2500.0",
+    ],
+)
+def test_tables_as_people_rework_them(table):
+    (run,) = read(table)
+    assert (run.rates, run.warnings) == (RATES, [])
+
+
+def test_old_records_hold_seconds_and_the_counts_are_more_exact():
+    record = "+F2:2:2048:0.000800:0.000024\n"
+    (exact,) = read(f"+R1:12500:2048:10.00\n+R2:410000:2048:10.00\n{record}")
+    assert (exact.rates, exact.warnings) == ({2048: {"sign": 1250, "verify": 41000}}, [])
+    (rough,) = read(record)
+    assert rough.rates[2048] == pytest.approx({"sign": 1250, "verify": 1 / 0.000024})
+    assert "rounded" in rough.warnings[0]
+    (slow,) = read("+F2:6:15360:0.400000:90.000000\n")
+    assert slow.rates == {15360: {"sign": 0.4, "verify": 90}}
+
+
+@pytest.mark.parametrize(
+    ("content", "labels"),
+    [
+        (f"## Before\nIt was slow.\n{HEADER}{ROW}**After:**\n{HEADER}{FASTER_ROW}", "Before|After"),
+        (f"{HEADER}stock: {ROW}patched: {FASTER_ROW}", "stock|patched"),
+        (f"=== a ===\n$ openssl speed\n{HEADER}{ROW}$ ls\nb\n{STARTED}{HEADER}{FASTER_ROW}", "a|b"),
+        (f"{HEADER}{ROW}{FASTER_ROW}", "paste (run 1)|paste (run 2)"),
+        (
+            f"me@box:~$ openssl speed\n{HEADER}{ROW}[me@box ~]# A=1 openssl speed\n{FASTER_ROW}",
+            "openssl speed|A=1 openssl speed",
+        ),
+    ],
+)
+def test_several_runs_keep_their_labels(tmp_path, capsys, content, labels):
+    (tmp_path / "paste").write_text(content)
+    assert cli.main(["import", str(tmp_path / "paste"), "--json"]) == 0
+    runs = json.loads(capsys.readouterr().out)["runs"]
+    assert [run["label"] for run in runs] == labels.split("|")
+    assert [run["rates"][0]["sign"] for run in runs] == [1250, 2000]
+
+
+def test_nothing_carries_over_to_the_next_run():
+    first = f"$ openssl speed -multi 4\ninvalid engine\nversion: 3.0.1\n{HEADER}{ROW}"
+    _, run = read(f"{first}{HEADER}{FASTER_ROW}")
+    assert (run.processes, run.version, run.elapsed, run.warnings) == (1, None, False, [])
+
+
+@pytest.mark.parametrize(
+    ("content", "warning"),
+    [
+        (f"can't use that engine\n{HEADER}{ROW}", "engine or provider failed"),
+        (ROW, "no header"),
+        (f"$ taskset -c 0-3 openssl speed -multi $(nproc)\n{HEADER}{ROW}", "unknown number"),
+        (f"{STARTED.replace('2048', '4096')}{HEADER}{ROW}", "not in the results: RSA-4096"),
+        (f"{HEADER}{ROW}{STARTED}", "Left out: paste:3: the run is unfinished"),
+        (f"Forked child 1\nGot: +F2:2:2048:1.0:2.0 from 0\n{HEADER}{ROW}", "Only 1 of 2"),
+        (f"{HEADER}{ROW}rsa 4096 bits infs infs 0.0 0.0", "RSA-4096 has no rate for sign, verify"),
+        (f"RSA verify failure\n{HEADER}{ROW}", "RSA verify failure"),
+    ],
+)
+def test_doubts_are_warnings(content, warning):
+    (run,) = read(content)
+    assert run.rates == RATES
+    assert warning in " ".join(run.warnings)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "no RSA results"),
+        (STARTED, "paste:1: the run is unfinished"),
+        ("+DTP:rsa7680:keygen:10\n+R15:1:rsa7680:30.00\n", "unfinished"),
+        ("Forked child 0\nGot: +F2:2:2048:9.000000:90.000000 from 0\n", "unfinished"),
+        ("Forked child 0\nGot: +F2:2:20", "paste:2: .*cut off"),
+        (HEADER + ROW[:-4], "paste:2: .*cut off"),
+        (HEADER + ROW[:-10], "3 of 4 columns"),
+        (HEADER + ROW.replace("1250.0", "2250.0"), "cannot both be true"),
+        (HEADER + ROW.replace("1250.0", "1.250"), "'1.250' is not as `speed` prints"),
+        ("RSA sign setup failure.  No RSA sign will be done.\n", "RSA sign setup failure"),
+        (f"{HEADER}rsa 2048 bits infs infs 0.0 0.0", "zero or infinite"),
+        ("keygen signs verify keygens/s sign/s verify/s\n", "only the KEM or signature table"),
+    ],
+)
+def test_unusable_input_names_the_cause(content, cause):
+    with pytest.raises(InputError, match=cause):
+        read(content)
+
+
+def test_powershell_appending_utf16_to_a_plain_file_loses_neither_run():
+    narrow, wide = (HEADER + ROW).encode(), (HEADER + FASTER_ROW).encode("utf-16")
+    assert len(parse(narrow + wide, "a")) == len(parse(wide + narrow, "b")) == 2
+
+
+def test_the_size_limit_holds_for_files_and_endless_input(tmp_path):
+    file = tmp_path / "large"
+    file.write_bytes((HEADER + ROW).encode().ljust(text.MAX_BYTES))
+    assert parse(text.read(str(file)), "large")[0].rates == RATES
+    with file.open("ab") as grown:
+        grown.write(b" ")
+    with pytest.raises(InputError, match="over 16 MiB"):
+        text.read(str(file))
+    with Path("/dev/zero").open("rb") as endless:
+        command = [*SHIMBENCH, "import", "-"]
+        result = subprocess.run(command, stdin=endless, env=environment(), capture_output=True)
+    assert (result.returncode, result.stdout) == (2, b"")
+    assert b"over 16 MiB" in result.stderr
+
+
+def test_an_import_is_reported_and_plotted_as_single_samples(tmp_path):
+    out, files = tmp_path / "post", [str(RECORDED / name) for name in ("4.0.txt", "3.0-multi.txt")]
+    assert cli.main(["import", *files, "--out", str(out)]) == 0
+    assert str(RECORDED) not in (out / "run.json").read_text()
+    assert "single samples without intervals" in (out / "import.svg").read_text()
+    report = reports.load(out)
+    shown = render.render("markdown", [report])
+    assert "| RSA-512: 3.0-multi.txt, 2 processes | 3,519.4 | 67,309.9 |" in shown
+    assert "95%" not in shown
+    assert {(e.unit, e.interval.bounds) for e in report.summary.estimates} == {("ops/s", None)}
+    assert cli.main(["import", *files, "--out", str(out)]) == 2

@@ -1,0 +1,123 @@
+"""Each report format shows the same numbers, and keeps text as text."""
+
+import base64
+import csv
+import dataclasses
+import io
+import json
+import re
+from html.parser import HTMLParser
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from harness_support import simulated_run
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from jsonschema import Draft202012Validator
+from markdown_it import MarkdownIt
+
+from shimbench import render, reports, side_by_side, store
+from shimbench.configs import OFF, OFF_SIMD
+from shimbench.model import Machine, Proof
+from shimbench.render import markdown
+from shimbench.wording import printable
+
+FORMAT_1 = Path(__file__).with_name("format1")
+MARKUP = '=A1;@B <script>x</script>"> --> $\\frac$ | [a](b) *c* `d` &lt; \x1b\x00 \ud800 漢'
+COMMONMARK = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+
+
+class Page(HTMLParser):
+    def __init__(self, source):
+        super().__init__()
+        self.tags, self.texts = [], []
+        self.feed(source)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.append((tag, dict(attrs)))
+
+    def handle_data(self, data):
+        self.texts.append(data)
+
+
+def report(name="run", gain=1.25, cpu="CPU", labels=None, **changes):
+    run = simulated_run({OFF: gain}, noise=0, rounds=3)
+    run = dataclasses.replace(run, machine=Machine(cpu, 1, [], "Linux"), **changes)
+    for config, label in (labels or {}).items():
+        run.configs[config] = dataclasses.replace(run.configs[config], label=label)
+    summary = reports.summarise(run)
+    summary.figures = {"": summary.figures[""]}
+    return reports.Report(Path(name), run, summary)
+
+
+@pytest.fixture(scope="module")
+def marked_up():
+    return [report(cpu=MARKUP, labels={OFF: MARKUP}, notes=[MARKUP], command=["```", MARKUP])]
+
+
+@pytest.mark.parametrize("name", ["terminal", "markdown", "html"])
+def test_several_runs_appear_side_by_side(name):
+    shown = render.render(name, [report("b", 1.1, "CPU B"), report("a", 1.25, "CPU A")])
+    assert re.search(r"CPU A.{3,4}OpenSSL 3.0.0.*CPU B.{3,4}OpenSSL 3.0.0", shown)
+    assert re.search(r"\+25.0% \[\+25.0, \+25.0\].*\+10.0% \[\+10.0, \+10.0\]", shown)
+
+
+def test_unlike_things_never_share_a_row():
+    reached = [Proof(OFF, None, {"libcrypto": {"reach": "external"}})]
+    assert side_by_side.tables([report(), report(proofs=reached)]) == []
+    signing, _ = side_by_side.tables([report(), report(labels={OFF_SIMD: "avx2 standing in"})])
+    assert ["avx2 standing in", "", "+0.0% [+0.0, +0.0]"] in signing.rows
+
+
+def test_the_page_stands_alone_and_its_text_stays_text(marked_up):
+    source = render.render("html", marked_up)
+    page = Page(source)
+    assert printable(MARKUP) in page.texts
+    assert marked_up[0].summary.method.replace("`", "") in "".join(page.texts)
+    assert printable(marked_up[0].command) in page.texts
+    assert not {"script", "link", "iframe"} & {tag for tag, _ in page.tags}
+    dark, light = (
+        value
+        for _, attributes in page.tags
+        for name, value in attributes.items()
+        if name in ("src", "srcset", "href")
+    )
+    for address, background in ((dark, b"#0d1117"), (light, b"#ffffff")):
+        svg = base64.b64decode(address.removeprefix("data:image/svg+xml;base64,"), validate=True)
+        assert background in svg
+        assert not [e for e in ElementTree.fromstring(svg).iter() if "script" in e.tag]
+
+
+def test_markdown_and_csv_keep_text_as_text(marked_up):
+    page = Page(COMMONMARK.render(render.render("markdown", marked_up)))
+    assert printable(MARKUP) in page.texts
+    assert not {"script", "a", "em"} & {tag for tag, _ in page.tags}
+    for delimiter in ",;":
+        rows = csv.reader(io.StringIO(render.render("csv", marked_up)), delimiter=delimiter)
+        assert not [cell for row in rows for cell in row if cell.startswith(("=", "@"))]
+    assert json.loads(render.render("json", marked_up))["runs"][0]["labels"][OFF] == MARKUP
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=300)
+@given(st.text("ab1. \n\\`*_{}[]()<>#+-=!|~&;:/", min_size=1, max_size=12).filter(str.strip))
+def test_any_text_survives_markdown(text):
+    page = Page(COMMONMARK.render(markdown.paragraph(text)))
+    assert ([tag for tag, _ in page.tags], "".join(page.texts).strip()) == (["p"], printable(text))
+
+
+def test_the_published_schema_is_a_schema():
+    Draft202012Validator.check_schema(json.loads(store.SCHEMA_FILE.read_bytes()))
+
+
+@pytest.mark.parametrize(
+    ("name", "subject", "baseline", "value"),
+    [("speed", OFF, "stock", 1.25), ("import", "run-1", None, 1250)],
+)
+def test_format_1_opens_in_every_release(name, subject, baseline, value):
+    """If this fails, mend the code. The files stand for what users have stored."""
+    frozen = reports.load(FORMAT_1 / name)
+    found = {(e.subject, e.baseline, e.case): e.interval.value for e in frozen.summary.estimates}
+    assert found[subject, baseline, "rsa2048 sign"] == pytest.approx(value)
+    for format_ in render.formats():
+        assert "OpenSSL 3.0.0" in render.render(format_, [frozen])
