@@ -10,7 +10,9 @@ from xml.etree import ElementTree
 import pytest
 from harness_support import ROOT, simulated_run
 
-from shimbench import assets, cli, configs, openssl, openssl_speed, reports, store
+from shimbench import assets, cli, configs, openssl, openssl_speed, proof, reports, store
+from shimbench.errors import MeasurementError
+from shimbench.gate import sides
 from shimbench.model import Machine, Proof
 
 HOSTILE = '<img src=x> | **b** [a](http://x) ]]> &amp; "\x1b[31m\n# \ufffe'
@@ -155,7 +157,7 @@ def test_a_copy_of_the_shim_is_measured_and_can_be_reported(tmp_path, check):
     assert (status, "identical copies" in printed) == (3, True), printed
     report = reports.load(tmp_path / "out")
     assert report.summary.headline == verdict_of(tmp_path)["headline"]
-    assert f"candidate-{configs.OFF_SIMD}" in {proof.config for proof in report.run.proofs}
+    assert f"candidate-{configs.OFF_SIMD}" in {each.config for each in report.run.proofs}
 
 
 def test_each_openssl_is_timed_with_its_own_library(tmp_path, check):
@@ -166,7 +168,7 @@ def test_each_openssl_is_timed_with_its_own_library(tmp_path, check):
     flags = ["--no-shim", "--rounds", 1, "--operations", "sign"]
     status, printed = check("--baseline-openssl", tmp_path / "copy", *flags)
     assert status == 3, printed
-    assert len({proof.libcrypto.path for proof in store.load(tmp_path / "out").proofs}) == 2
+    assert len({each.libcrypto.path for each in store.load(tmp_path / "out").proofs}) == 2
 
 
 def test_todays_ratios_against_a_stored_run(tmp_path, check):
@@ -200,3 +202,28 @@ def test_the_plant_is_one_more_signature_in_twenty(tmp_path):
     signatures = openssl_speed.parse(output.stderr, ["sign"])["sign"].count
     computed = json.loads((tmp_path / "report").read_text())["blinding"]["private_ops"]
     assert computed == pytest.approx(1.05 * signatures, abs=3)
+
+
+def test_builds_that_differ_in_reach_are_refused(tmp_path, check, monkeypatch):
+    read_report, reaches = proof.read_report, iter(["external"])
+
+    def first_falls_short(path):
+        report = read_report(path)
+        report["libcrypto"]["reach"] = next(reaches, report["libcrypto"]["reach"])
+        return report
+
+    monkeypatch.setattr(proof, "read_report", first_falls_short)
+    copy = shutil.copy(assets.shim_library(), tmp_path)
+    status, printed = check("--baseline-shim", copy, "--allow-partial", "--rounds", 1)
+    assert (status, "differ in reach (baseline external" in printed) == (2, True), printed
+
+
+def test_a_lost_kernel_fails(compare):
+    candidate = quiet(seed=2)
+    candidate.configs[configs.ON_SIMD].env["SHIM_ADDSUB"] = "avx2"
+    status, printed = compare(quiet(), candidate)
+    assert (status, "a switch changed" in printed) == (1, True), printed
+
+    offered = sides.switches(configs.Target(openssl.locate(), assets.shim_library()))
+    with pytest.raises(MeasurementError, match="stopped working"):
+        sides.require_no_loss(offered, offered[:-1])
