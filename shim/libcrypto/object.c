@@ -106,6 +106,21 @@ const char *object_string(const struct object *object, int64_t tag, size_t index
     return NULL;
 }
 
+/* The linker's bounds of our own image. */
+extern const char __ehdr_start[] __attribute__((visibility("hidden")));
+extern const char _end[] __attribute__((visibility("hidden")));
+
+int object_self_holds(const void *address)
+{
+    return (uintptr_t)address >= (uintptr_t)__ehdr_start && (uintptr_t)address < (uintptr_t)_end;
+}
+
+int object_is_shim(const struct object *object)
+{
+    const char *soname = object_string(object, DT_SONAME, 0);
+    return soname && strcmp(soname, "libshim.so") == 0 && object_function(object, "__gmon_start__");
+}
+
 static const char *wanted_version(const struct object *object, const char *strings, size_t symbol)
 {
     const Elf64_Half *versions = dynamic_table(object, DT_VERSYM);

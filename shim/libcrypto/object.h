@@ -32,6 +32,12 @@ void *object_function(const struct object *object, const char *name);
 /* The index-th string with this dynamic tag (DT_NEEDED, DT_SONAME), or NULL. */
 const char *object_string(const struct object *object, int64_t tag, size_t index);
 
+/* Whether the address lies in the image of this very copy of the shim. */
+int object_self_holds(const void *address);
+
+/* Whether the object is libshim.so: this copy, or another. */
+int object_is_shim(const struct object *object);
+
 /* A word that the loader fills with a symbol's address. */
 struct import {
     const char *name;

@@ -17,16 +17,11 @@ struct scope {
     size_t count;
 };
 
-/* The linker's bounds of our own image. */
-extern const char __ehdr_start[] __attribute__((visibility("hidden")));
-extern const char etext[] __attribute__((visibility("hidden")));
-
 /* True of a slot that holds our hook, and of a lazy one, which points into the object's PLT. */
 static int leads_to_us(const struct object *object, const struct import *import, void *unused)
 {
     (void)unused;
-    uintptr_t target = (uintptr_t)*import->slot;
-    if (target >= (uintptr_t)__ehdr_start && target < (uintptr_t)etext)
+    if (object_self_holds(*import->slot))
         return 1;
     return object_segment_at(object, PT_LOAD, *import->slot) &&
            *import->slot != object_function(object, import->name);
@@ -82,6 +77,14 @@ static void write_slot(const struct object *object, void **slot, void *value)
         mprotect(page, page_size, PROT_READ);
 }
 
+static int in_a_shim(const struct scope *scope, const void *address)
+{
+    for (size_t i = 0; i < scope->count; i++)
+        if (object_segment_at(&scope->loaded[i], PT_LOAD, address))
+            return object_is_shim(&scope->loaded[i]);
+    return 0;
+}
+
 static int rebind_import(const struct object *object, const struct import *import, void *data)
 {
     const struct scope *scope = data;
@@ -92,7 +95,7 @@ static int rebind_import(const struct object *object, const struct import *impor
     if (!target)
         target = import->version ? dlvsym(RTLD_NEXT, import->name, import->version)
                                  : dlsym(RTLD_NEXT, import->name);
-    if (!target) {
+    if (!target || in_a_shim(scope, target)) {
         dlerror();
         target = find_in_dependencies(scope, object, import->name);
     }

@@ -145,10 +145,19 @@ static int nobody_runs(const struct object *object, const void *initialising)
            (initialising && object_imports(object, hook, 1, found_one, NULL));
 }
 
+/* Of two copies of the shim, the loader binds to the first, so that one does all the work. */
+static int is_spare_copy(const struct snapshot *snapshot)
+{
+    for (size_t i = 0; i < snapshot->count; i++)
+        if (object_is_shim(&snapshot->objects[i]))
+            return !object_self_holds(snapshot->objects[i].dynamic);
+    return 0;
+}
+
 static void scan(const void *initialising, const struct registry_events *events)
 {
     struct snapshot snapshot = take_snapshot();
-    if (!snapshot.count) {
+    if (!snapshot.count || is_spare_copy(&snapshot)) {
         free(snapshot.objects);
         return;
     }

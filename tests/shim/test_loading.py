@@ -1,9 +1,10 @@
 """Libraries that come early, late, in pairs, and go again."""
 
+import shutil
 from pathlib import Path
 
 import pytest
-from shim_support import SYSTEM, run, upstream
+from shim_support import SHIM, SYSTEM, run, upstream
 
 SERVED = "result=1 own=1 other=0"
 
@@ -104,3 +105,19 @@ def test_code_that_a_thread_may_be_running_is_left_alone(program, plugin, tmp_pa
 def test_child_forked_during_a_load_can_load_too(program, plugin, mock_plugin):
     forker = program("fork_while_loading.c", flags=("-rdynamic",), libs=())
     assert run(forker, mock_plugin, plugin(), report=False).stdout == "loaded\n"
+
+
+@pytest.fixture
+def two_shims(tmp_path):
+    return f"{SHIM} {shutil.copy(SHIM, tmp_path)}"
+
+
+def test_second_copy_of_the_shim_steps_aside(two_shims):
+    result = run("openssl", "version", shim=two_shims, addsub="scalar", inverse="on")
+    assert (result.stderr, result.report["libcrypto"]["reach"]) == ("", "internal")
+
+
+@pytest.mark.parametrize("other", [upstream("1.1.1")])
+def test_second_copy_of_the_shim_is_not_taken_for_a_libcrypto(host, plugin, two_shims, other):
+    result = run(host, plugin(), plugin(other), shim=two_shims)
+    assert result.stdout.splitlines() == [SERVED] * 2
