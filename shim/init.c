@@ -42,8 +42,11 @@ void shim_discover(const void *initialising)
 SHIM_EXPORT void __gmon_start__(void);
 void __gmon_start__(void)
 {
+    const void *caller = __builtin_return_address(0);
+    if (object_self_holds(caller)) /* if we were loaded late, the others may long be running */
+        return;
     if (started || environ) /* else libc itself has not started yet */
-        shim_discover(__builtin_return_address(0));
+        shim_discover(caller);
 }
 
 /* For programs that define the profiling hook themselves. */

@@ -1,6 +1,7 @@
 """Libraries that come early, late, in pairs, and go again."""
 
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -121,3 +122,14 @@ def test_second_copy_of_the_shim_steps_aside(two_shims):
 def test_second_copy_of_the_shim_is_not_taken_for_a_libcrypto(host, plugin, two_shims, other):
     result = run(host, plugin(), plugin(other), shim=two_shims)
     assert result.stdout.splitlines() == [SERVED] * 2
+
+
+def test_shim_loaded_late_leaves_running_code_alone():
+    script = (
+        "import ctypes, threading; ctypes.CDLL('libcrypto.so.3');"
+        "threading.Thread(target=threading.Event().wait, daemon=True).start();"
+        f"ctypes.CDLL({str(SHIM)!r})"
+    )
+    report = run(sys.executable, "-c", script, shim=None).report
+    assert not report["addsub"]["word_loops"]
+    assert "thread" in report["libcrypto"]["limit"]
