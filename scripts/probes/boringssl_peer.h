@@ -1,0 +1,38 @@
+/* BoringSSL's RSA as an optional peer, loaded at run time. Functions that it shares with OpenSSL
+ * take their types from OpenSSL's headers, but its objects must only go to PEER() functions.
+ */
+#ifndef PROBES_BORINGSSL_PEER_H
+#define PROBES_BORINGSSL_PEER_H
+
+#include <openssl/rsa.h>
+
+#include "peer.h"
+
+/* For their types only. */
+RSA *RSA_private_key_from_bytes(const uint8_t *der, size_t length);
+int RSA_private_key_to_bytes(uint8_t **der, size_t *length, const RSA *key);
+
+static inline RSA *boringssl_import(const EVP_PKEY *key)
+{
+    unsigned char *der = NULL;
+    int length = i2d_PrivateKey(key, &der);
+    MUST(length > 0);
+    RSA *copy = PEER(RSA_private_key_from_bytes)(der, (size_t)length);
+    OPENSSL_free(der);
+    MUST(copy);
+    return copy;
+}
+
+static inline EVP_PKEY *boringssl_export(const RSA *key)
+{
+    uint8_t *der;
+    size_t length;
+    MUST(PEER(RSA_private_key_to_bytes)(&der, &length, key));
+    const unsigned char *cursor = der;
+    EVP_PKEY *copy = d2i_PrivateKey(EVP_PKEY_RSA, NULL, &cursor, (long)length);
+    ((void (*)(void *))peer_symbol("OPENSSL_free"))(der);
+    MUST(copy);
+    return copy;
+}
+
+#endif
