@@ -64,6 +64,8 @@ def test_versions(banner, version):
         ",sign,verify,sign/s,verify/s\nrsa 2048 bits,0.000800s,0.000025s,1250.0,40000.0",
         "> sign verify sign/s\n> verify/s\n> rsa 2048 bits 0.000800s 0.000025s\n> 1250.0 40000.0",
         f"<pre>{HEADER}{ROW.strip()}</pre>".replace(" ", "&nbsp;"),
+        f"## RSA 2048 bits\n{HEADER}{ROW}That makes RSA 2048 bits 1.5x faster.",
+        f"{HEADER}{ROW.strip()}.",
         f"#7 20.1 {HEADER}#7 20.1 {ROW}",
         f"{HEADER}{ROW}{HEADER}dsa 2048 bits 0.000400s 0.000400s   2500.0   2500.0",
     ],
@@ -88,8 +90,10 @@ def test_old_records_hold_seconds_and_the_counts_are_more_exact():
     ("content", "labels"),
     [
         (f"## Before\nIt was slow.\n{HEADER}{ROW}**After:**\n{HEADER}{FASTER_ROW}", "Before|After"),
+        (f"old\n```output\n{HEADER}{ROW}```\nnew\n~~~ sh\n{HEADER}{FASTER_ROW}~~~", "old|new"),
         (f"{HEADER}stock: {ROW}patched: {FASTER_ROW}", "stock|patched"),
         (f"=== a ===\n$ openssl speed\n{HEADER}{ROW}$ ls\nb\n{STARTED}{HEADER}{FASTER_ROW}", "a|b"),
+        (f"{HEADER}{ROW.strip()} <- old one\n{FASTER_ROW.strip()} # new", "old one|new"),
         (f"{HEADER}{ROW}{FASTER_ROW}", "paste (run 1)|paste (run 2)"),
         (
             f"me@box:~$ openssl speed\n{HEADER}{ROW}[me@box ~]# A=1 openssl speed\n{FASTER_ROW}",
@@ -116,6 +120,7 @@ def test_nothing_carries_over_to_the_next_run():
     [
         (f"can't use that engine\n{HEADER}{ROW}", "engine or provider failed"),
         (ROW, "no header"),
+        (HEADER + ROW.replace("0.000800s", "0.000810s"), "A row was edited"),
         (f"$ taskset -c 0-3 openssl speed -multi $(nproc)\n{HEADER}{ROW}", "unknown number"),
         (f"{STARTED.replace('2048', '4096')}{HEADER}{ROW}", "not in the results: RSA-4096"),
         (f"{HEADER}{ROW}{STARTED}", "Left out: paste:3: the run is unfinished"),

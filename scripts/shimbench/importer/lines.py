@@ -75,9 +75,9 @@ PATTERNS = [
         (
             Kind.NOISE,
             r"^(?:built on|options|compiler|CPUINFO|platform|\w+DIR|Seeding source|Got):"
-            r"|^\+[FH]\d*:|^(?:The 'numbers'|type \d|Don't understand|engine \"|~~~|-[DWfm]\w)"
+            r"|^\+[FH]\d*:|^(?:The 'numbers'|type \d|Don't understand|engine \"|-[DWfm]\w)"
             r"|^(?:real|user|sys) \d|:error:|\d\.\d+[ks]\b.* \d+\.\d+k?$|\bop op/s$|^\W*$"
-            r"|^(?:\S+@\S.*[$#%]|\S*\$)(?: |$)|^(?:sh|bash|shell|console|text|txt)$",
+            r"|^(?:\S+@\S.*[$#%]|\S*\$)(?: |$)",
         ),
         (Kind.HEADING, r"^(?:#|==|--|\*\*|\[)|:$"),
     )

@@ -129,10 +129,10 @@ class _Parser:
         (self.number, line, cells), self.held = self.held, None
         if line.kind is Kind.HEADER:
             self.header, self.header_is_new = rates.columns(" ".join(cells)), True
-        elif cells or self.header_is_new:
+        elif rates.are_results(cells) or (self.header_is_new and not cells):
             self._row(line.fields[0], int(line.fields[1]), cells)
         else:
-            self.caption = line  # "RSA 2048 bits" as a title
+            self.caption = line  # a title or a sentence, such as "RSA 2048 bits 3 times faster"
 
     def _open(self, *, fresh: bool) -> _Open:
         if fresh:
@@ -188,14 +188,15 @@ class _Parser:
     def _row(self, prefix: str, bits: int, cells: list[str]) -> None:
         # "before: rsa 2048 bits ...", as people write it and as grep prints it.
         name = _label(prefix) if prefix.rstrip().endswith(":") else ""
+        cells, remark = rates.without_remark(cells)
         renamed = bool(name and self.run and self.run.reading.label != name)
         run = self._results(bits, fresh=self.header_is_new or renamed)
-        run.reading.label = name or run.reading.label
+        run.reading.label = name or _label(remark) or run.reading.label
         self.header_is_new = False
         if not self.header:
             run.warn("The table has no header: its columns were taken in the usual order.")
         usual = rates.USUAL_HEADERS[4 if len(cells) <= 4 else 8]
-        run.reading.rates[bits] = found = rates.from_row(cells, self.header or usual)
+        run.reading.rates[bits] = found = rates.from_row(cells, self.header or usual, run.warn)
         self._note_gaps(run, bits, found, [c[:-2] for c in self.header or usual if "/" in c])
 
     def _record(self, from_child: str, record: str) -> None:
@@ -256,6 +257,6 @@ class _Parser:
 def _label(caption: str) -> str:
     """Without the marks that made it a heading."""
     words = wording.printable(caption).split()
-    caption = " ".join(word for word in words if word.strip("#=*_-"))
+    caption = " ".join(word for word in words if word.strip("#=*_-</"))
     caption = caption.rstrip(":").strip("*").rstrip(":")
     return caption if len(caption) <= MAX_LABEL else f"{caption[: MAX_LABEL - 1]}…"

@@ -1,6 +1,7 @@
 """The rates in a table's row or a +F2 record. A fault is a ValueError that says what is wrong."""
 
 import re
+from collections.abc import Callable
 
 from shimbench.openssl_speed import OPERATIONS
 
@@ -11,11 +12,14 @@ CUT_OFF = "is cut off: paste the whole output"
 # What `speed` prints, for rows pasted without their header. The times then confirm the guess.
 USUAL_HEADERS = {2 * n: [*OPERATIONS[:n], *(f"{op}/s" for op in OPERATIONS[:n])] for n in (2, 4)}
 FAILED = re.compile(r"-?(?:inf|nan)s?", re.IGNORECASE)
+CELL = re.compile(rf"\d[\d.,]*s?|{FAILED.pattern}", re.IGNORECASE)
 # `speed` prints a fixed number of decimals, so a number with fewer has lost its end.
 TIME = re.compile(r"(\d{1,6})[.,](\d{6})s?")
 RATE = re.compile(r"(\d{1,12}|\d{1,3}(?:,\d{3}){1,3}(?=\.))[.,](\d)")
 RECORD = re.compile(r"\d{1,2}:(\d{3,5})((?::(?:\d{1,12}\.\d{6}|-?inf|-?nan)){2}){1,2}")
 TIME_STEP, RATE_STEP = 1e-6, 0.1
+RETYPED = 0.05
+"""A time and a rate this close are in the right columns, though not from one run."""
 
 
 def cells(text: str) -> list[str]:
@@ -31,7 +35,21 @@ def columns(text: str) -> list[str]:
     return [re.sub(r"cr\.?(?=/|$)", "crypt", cell.lower()) for cell in cells(text)]
 
 
-def from_row(values: list[str], header: list[str]) -> Rates:
+def are_results(values: list[str]) -> bool:
+    """A damaged row must count as one, so that it is refused instead of passed over."""
+    return bool(values) and (
+        all(map(CELL.fullmatch, values[:2])) or bool(re.match(r"\d+[.,]\d{3}", values[0]))
+    )
+
+
+def without_remark(values: list[str]) -> tuple[list[str], str]:
+    """Splits off what somebody wrote after the numbers, such as "<- patched" or a full stop."""
+    values = [re.sub(r"(?<=\.\d)\.$", "", value) for value in values]
+    end = next((n for n, v in enumerate(values) if not (v[0].isdigit() or CELL.fullmatch(v))), None)
+    return (values, "") if end is None else (values[:end], " ".join(values[end:]))
+
+
+def from_row(values: list[str], header: list[str], warn: Callable[[str], None]) -> Rates:
     if len(values) < len(header):
         raise ValueError(f"the row has {len(values)} of {len(header)} columns, so it {CUT_OFF}")
     if len(values) > len(header) or len(set(header)) < len(header):
@@ -45,14 +63,15 @@ def from_row(values: list[str], header: list[str]) -> Rates:
                 raise ValueError(f"the header has no {operation}/s, so it {CUT_OFF}")
             continue
         rate = _number(row[f"{operation}/s"], RATE)
-        if time is not None and rate is not None and not _reciprocal(time, rate):
-            raise ValueError(
-                f"{operation} takes {row[operation]} but runs {row[f'{operation}/s']} times a "
-                "second, which cannot both be true: paste the row and its header unedited"
-            )
-        # Below 10/s, the time has more digits than the rate; but only a zero is worth replacing.
-        if rate or (rate == 0 and time):
-            rates[operation] = rate or 1 / (time or 1)
+        if time is not None and rate is not None and not _reciprocal(time, rate, 0):
+            both = f"{operation} takes {row[operation]} but runs {rate:.1f} times a second"
+            if not _reciprocal(time, rate, RETYPED):
+                raise ValueError(f"{both}, which cannot both be true: paste the table unedited")
+            warn(f"A row was edited: {both}. The rate was used.")
+        if rate:
+            rates[operation] = rate
+        elif rate == 0 and time:  # too slow for the rate's one decimal
+            rates[operation] = 1 / time
     return rates
 
 
@@ -66,9 +85,10 @@ def _number(cell: str, shape: re.Pattern[str]) -> float | None:
     return float(f"{match[1].replace(',', '')}.{match[2]}")
 
 
-def _reciprocal(time: float, rate: float) -> bool:
-    """Within the rounding of both."""
-    return (time - TIME_STEP) * (rate - RATE_STEP) <= 1 <= (time + TIME_STEP) * (rate + RATE_STEP)
+def _reciprocal(time: float, rate: float, slack: float) -> bool:
+    """Within the rounding of both, and `slack` more."""
+    low, high = (time - TIME_STEP) * (rate - RATE_STEP), (time + TIME_STEP) * (rate + RATE_STEP)
+    return low - slack <= 1 <= high + slack
 
 
 def from_record(record: str) -> tuple[int, Rates, bool]:

@@ -27,6 +27,7 @@ DECORATION = re.compile(
     r"|[\x00-\x08\x0e-\x1f\x7f\u200b-\u200f\u2060\ufeff]"
     r"|</?(?:pre|code|p|b|details|summary|blockquote)>|\[/?(?:code|quote)\]"
 )
+FENCE = re.compile(r"(?:`{3,}|~{3,}) ?[\w-]*")
 QUOTING = re.compile(r"^[> ]*(?:\d{4}-\d\d-\d\dT[\d:.]+Z )?")  # the time is a CI log's
 
 
@@ -85,4 +86,5 @@ def _shortened(line: str) -> str:
 
 def clean(line: str) -> str:
     line = DECORATION.sub("", html.unescape(line))
-    return QUOTING.sub("", " ".join(line.split())).strip("` ")
+    line = QUOTING.sub("", " ".join(line.split()))
+    return "" if FENCE.fullmatch(line) else line.strip("` ")

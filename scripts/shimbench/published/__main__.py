@@ -26,6 +26,8 @@ def main(argv: list[str]) -> int:
     except ShimbenchError as error:
         print(error, file=sys.stderr)
         return error.status
+    for source in sorted(sources.missing):
+        print(f"{source} does not exist, so its blocks stay empty")
     for path, content in changes.items():
         name = path.relative_to(args.root)
         if args.check:

@@ -61,6 +61,7 @@ def _block(match: re.Match[str], sources: Sources) -> str:
             raise InputError(
                 f"the block is filled, but {source} does not exist: restore or empty it"
             )
+        sources.missing.add(source)
         return match[0]
 
     content = sources.part(source, part, words)

@@ -28,6 +28,8 @@ class Sources:
 
     def __init__(self, root: Path) -> None:
         self.root = root
+        self.missing: set[str] = set()
+        """Named by a block that is still empty."""
         self._reports: dict[Path, Report] = {}
 
     def report(self, directory: Path) -> Report:
