@@ -46,17 +46,23 @@ class Interval:
         return (high - low) / 2 / self.value
 
 
-def from_logs(logs: Sequence[float], confidence: float = CONFIDENCE) -> Interval:
-    """The geometric mean of the values whose logarithms these are, with Student's t interval."""
+def mean(values: Sequence[float], confidence: float = CONFIDENCE) -> Interval:
+    """The arithmetic mean, with Student's t interval."""
     from scipy.special import stdtrit
 
-    n, mean = len(logs), statistics.fmean(logs)
+    n, centre = len(values), statistics.fmean(values)
     if n < 2:
-        return Interval(math.exp(mean), None, n)
-    half = float(stdtrit(n - 1, (1 + confidence) / 2)) * statistics.stdev(logs) / math.sqrt(n)
-    half = min(half, 100)  # two wild rounds at a high confidence would overflow
-    bounds = math.exp(mean - half), math.exp(mean + half)
-    return Interval(math.exp(mean), bounds, n, count_outliers(logs))
+        return Interval(centre, None, n)
+    half = float(stdtrit(n - 1, (1 + confidence) / 2)) * statistics.stdev(values) / math.sqrt(n)
+    return Interval(centre, (centre - half, centre + half), n, count_outliers(values))
+
+
+def from_logs(logs: Sequence[float], confidence: float = CONFIDENCE) -> Interval:
+    """The geometric mean of the values whose logarithms these are, with Student's t interval."""
+    log = mean(logs, confidence)
+    half = min(log.ends[1] - log.value, 100)  # two wild rounds at a high confidence would overflow
+    bounds = (math.exp(log.value - half), math.exp(log.value + half)) if log.bounds else None
+    return Interval(math.exp(log.value), bounds, log.rounds, log.outliers)
 
 
 def count_outliers(values: Sequence[float]) -> int:

@@ -55,7 +55,7 @@ def test_speed_runs_through_to_a_figure(tmp_path):
     assert run.finished
     assert {len(run.samples[name, "rsa512 sign", "rate"]) for name in run.configs} == {2}
     proofs = {proof.config: proof for proof in run.proofs}
-    assert len(proofs) == 7
+    assert len(proofs) == 8
     assert {p.libcrypto.sha256 for p in run.proofs} == {assets.sha256(openssl.locate().libcrypto)}
     assert proofs[configs.STOCK].report is None
     assert proofs[configs.ON].report["blinding"]["blinded_ops"] > 0
@@ -74,7 +74,7 @@ def test_the_default_plan_fits_its_time_and_favours_rsa_2048(version):
     seconds = len(slots) * len(plan.settings["operations"]) * plan.settings["seconds"]
     assert seconds <= plan.time_limit <= 360 - 2 * run_command.SHORT_RUN_SECONDS
     assert slots.count(2048) > 2 * slots.count(1024) == 2 * slots.count(4096) >= 6
-    assert plan.configs[-1].label == "blinding off, add/sub avx2 (no AVX-512)"
+    assert plan.configs[-2].label == "blinding off, add/sub avx2 (no AVX-512)"
 
 
 @pytest.mark.skipif(not shutil.which("hyperfine"), reason="hyperfine is not installed")

@@ -78,7 +78,7 @@ class Differences:
             self._draw_panel(axes, panel, theme)
         for axes in grid.flat[len(self.panels) :]:
             axes.remove()
-        _label_below(figure, self.axis, theme)
+        label_below(figure, self.axis, theme)
 
     def _draw_panel(self, axes: Axes, panel: DifferencePanel, theme: Theme) -> None:
         labels = self._labels
@@ -182,7 +182,7 @@ class Curves:
         axes.grid(axis="y")
 
 
-def _label_below(figure: Figure, text: str, theme: Theme) -> None:
+def label_below(figure: Figure, text: str, theme: Theme) -> None:
     """One axis label for all panels. A legend, because the layout makes room for those."""
     legend = figure.legend([], [], title=text, loc="outside lower center", borderpad=0)
     legend.get_title().set_color(theme.muted)

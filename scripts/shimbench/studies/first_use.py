@@ -1,26 +1,39 @@
-"""One signature by a fresh `openssl` process: a key's first use, where blinding is set up."""
+"""A key's first signature, where blinding is set up: by itself, and with a whole process."""
 
 import argparse
 from collections.abc import Iterator
-from pathlib import Path
 
-from shimbench import analysis, children, hyperfine, openssl_speed
-from shimbench.configs import Config, Target
+from shimbench import (
+    analysis,
+    assets,
+    children,
+    compare,
+    hyperfine,
+    key_files,
+    openssl_speed,
+    turns,
+    wording,
+)
+from shimbench.configs import OFF, ON, ON_INVERSE, STOCK_AGAIN, Config, Target
 from shimbench.errors import MeasurementError
+from shimbench.figures.bars import Bar, Bars
 from shimbench.figures.shapes import Differences
 from shimbench.model import Metric, Run, Sample
 from shimbench.session import Round, Session
 from shimbench.study import Plan, Study, sizes
-from shimbench.summary import Summary
+from shimbench.summary import Estimate, Summary, Table
+from shimbench.turns import Turns
 
 WALL_TIME = "wall_time"
-MAIN_BITS = 2048
 SECONDS_PER_PROCESS = 0.01
 """Roughly; it only turns --seconds into a number of runs."""
+EXERCISED = ("blinding", "addsub", "inverse")
+SCOPES = {turns.METRIC: "signature alone", WALL_TIME: "whole process"}
+BLINDED = {ON: "libcrypto's inverse", ON_INVERSE: "shim's inverse"}
 
 
-def case_name(bits: int) -> str:
-    return f"rsa{bits} process"
+def case_name(bits: int, metric: str = WALL_TIME) -> str:
+    return f"{key_files.name(bits)} {'process' if metric == WALL_TIME else 'in-process'}"
 
 
 class FirstUse(Study):
@@ -29,28 +42,25 @@ class FirstUse(Study):
     def plan(self, args: argparse.Namespace, target: Target) -> Plan:
         hyperfine.require()
         settings = {
-            "bits": sizes(args.bits, [MAIN_BITS, 4096], openssl_speed.SIZES),
+            "bits": sizes(args.bits, [key_files.MAIN_BITS, 4096], openssl_speed.SIZES),
             "runs": max(2, round((args.seconds or 0.05) / SECONDS_PER_PROCESS)),
         }
-        metrics = {WALL_TIME: Metric("ms", "lower")}
-        return Plan(target.standard(), metrics, settings, rounds=100, time_limit=120)
+        metrics = {WALL_TIME: Metric("ms", "lower"), **turns.METRICS}
+        configs = [*target.standard(), target.inverse()]
+        return Plan(configs, metrics, settings, rounds=100, time_limit=55)
 
     def prove(self, session: Session) -> None:
-        stock = session.configs[0]
         (session.scratch / "message").write_text("shimbench\n")
         for bits in session.settings["bits"]:
-            options = ["-algorithm", "RSA", "-pkeyopt", f"rsa_keygen_bits:{bits}"]
-            command = [str(stock.openssl.program), "genpkey", *options]
-            key = children.run(command, stock.environment(), timeout=30 + bits / 8).stdout
-            _key_file(session, bits).write_text(key)
-
+            key_files.generate(session, bits)
         signatures = set()
         for config in session.configs:
-            with session.proving(config, exercised={"blinding", "addsub"}) as env:
+            with session.proving(config, EXERCISED) as env:
                 command = _sign(session, config, session.settings["bits"][0])
                 signatures.add(children.run(command, env).stdout)
         if len(signatures) > 1:
             raise MeasurementError("the configurations gave different signatures for one message")
+        _turns(session).prove(session, EXERCISED, key_files.probe_configs(session))
 
     def measure(self, session: Session, round_: Round) -> Iterator[Sample]:
         for bits in round_.shuffled(session.settings["bits"]):
@@ -58,38 +68,84 @@ class FirstUse(Study):
                 command = _sign(session, config, bits)
                 times = hyperfine.times(session, round_, config, command, session.settings["runs"])
                 yield Sample(config.name, case_name(bits), WALL_TIME, times)
+        yield from _turns(session).measure(session, round_, key_files.probe_configs(session))
 
     def summarise(self, run: Run) -> Summary:
         bits = run.settings["bits"]
-        main = MAIN_BITS if MAIN_BITS in bits else bits[0]
-        titles = {case_name(size): f"RSA-{size}, whole process" for size in bits}
-        cases = list(titles)
-        subject = f"One-shot RSA-{main}"
-        headline = analysis.effects_headline(run, subject, case_name(main), WALL_TIME)
-        effects = analysis.effects(run, cases, WALL_TIME)
-        panels = [analysis.panel(run, titles[case], case, WALL_TIME) for case in cases]
-        return Summary(
-            headline,
-            method=f"In each round, hyperfine timed `openssl dgst -sign` {run.settings['runs']} "
-            "times for each configuration, in random order on one CPU. Ratios of the rounds' "
-            "medians have Student's t intervals on their logarithms.",
-            tables=[
-                *(analysis.against_stock(run, titles[case], case, WALL_TIME) for case in cases),
-                analysis.effects_table(run, effects),
-            ],
-            estimates=analysis.estimates(run, cases, WALL_TIME) + effects,
-            warnings=analysis.noise_warnings(run, cases, WALL_TIME),
-            notes=["Times include starting the process, and loading the shim where there is one."],
-            figures={"": Differences(headline, panels)},
+        main = key_files.main_size(bits)
+        # Unblinded's speed over blinded's is blinded's time over unblinded's.
+        costs = {
+            (config, size, metric): compare.speedup(
+                run, OFF, case_name(size, metric), metric, baseline=config
+            )
+            for metric in SCOPES
+            for size in bits
+            for config in BLINDED
+        }
+        own, shims, process = (
+            wording.times(costs[config, main, metric])
+            for config, metric in ((ON, turns.METRIC), (ON_INVERSE, turns.METRIC), (ON, WALL_TIME))
         )
+        headline = (
+            f"Blinded, a fresh RSA-{main} key's first signature takes {own} as long. "
+            f"With the shim's inverse, {shims}. "
+            f"A whole `openssl dgst -sign` takes {process} as long."
+        )
+        rows = [
+            [f"RSA-{size}, {scope}", *(wording.times(costs[c, size, metric]) for c in BLINDED)]
+            for metric, scope in SCOPES.items()
+            for size in bits
+        ]
+        summary = Summary(
+            headline,
+            method="Signature alone: one process for each configuration, pinned to one CPU, took "
+            "turns in random order; each loaded a key anew, untimed, and timed its first "
+            "EVP_PKEY_sign in CPU time. Whole process: in each round, hyperfine timed `openssl "
+            f"dgst -sign` {run.settings['runs']} times for each configuration. Ratios of the "
+            "rounds' medians have Student's t intervals on their logarithms.",
+            tables=[Table("First use, blinded time ÷ unblinded", ["", *BLINDED.values()], rows)],
+            estimates=[
+                Estimate(OFF, case_name(size, metric), metric, cost, baseline=config)
+                for (config, size, metric), cost in costs.items()
+            ],
+            notes=["Whole-process times include loading the shim, where there is one."],
+        )
+        panels: dict[str, list[Bar]] = {}
+        for (config, size, metric), cost in costs.items():
+            noise = compare.speedup(run, STOCK_AGAIN, case_name(size, metric), metric).furthest
+            bar = Bar(config, f"RSA-{size}", cost, f"{cost.value:.2f}×", noise)
+            panels.setdefault(SCOPES[metric].capitalize(), []).append(bar)
+        axis = "Time of a key's first use, blinded ÷ unblinded"
+        summary.figures[""] = Bars(headline.replace("`", ""), panels, axis, 1, legend=BLINDED)
+        for metric in SCOPES:
+            _add_every_configuration(summary, run, metric)
+        return summary
 
 
-def _key_file(session: Session, bits: int) -> Path:
-    return session.scratch / f"rsa{bits}.pem"
+def _add_every_configuration(summary: Summary, run: Run, metric: str) -> None:
+    bits, scope = run.settings["bits"], SCOPES[metric]
+    titles = {case_name(size, metric): f"RSA-{size}, {scope}" for size in bits}
+    cases, main = list(titles), key_files.main_size(bits)
+    effects = analysis.effects(run, cases, metric)
+    summary.tables += [analysis.against_stock(run, titles[case], case, metric) for case in cases]
+    summary.tables.append(analysis.effects_table(run, effects))
+    summary.estimates += analysis.estimates(run, cases, metric) + effects
+    summary.warnings += analysis.noise_warnings(run, cases, metric)
+    summary.figures["process" if metric == WALL_TIME else "signature"] = Differences(
+        analysis.effects_headline(
+            run, f"Fresh RSA-{main}, {scope}", case_name(main, metric), metric
+        ),
+        [analysis.panel(run, titles[case], case, metric) for case in cases],
+    )
+
+
+def _turns(session: Session) -> Turns:
+    cases = [case_name(bits, turns.METRIC) for bits in session.settings["bits"]]
+    return Turns(assets.probe("first_use"), cases)
 
 
 def _sign(session: Session, config: Config, bits: int) -> list[str]:
-    key, message = str(_key_file(session, bits)), str(session.scratch / "message")
+    key, message = str(key_files.path(session, bits)), str(session.scratch / "message")
     return [str(config.openssl.program), "dgst", "-sha256", "-hex", "-sign", key, message]
 
 

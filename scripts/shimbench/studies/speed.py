@@ -3,8 +3,8 @@
 import argparse
 from collections.abc import Iterator, Sequence
 
-from shimbench import analysis, compare, openssl_speed, stats, wording
-from shimbench.configs import ON, Target
+from shimbench import analysis, compare, everything, openssl_speed, stats, wording
+from shimbench.configs import EVERYTHING, ON, Target
 from shimbench.errors import InputError
 from shimbench.figures.shapes import DifferencePanel, Differences, Row
 from shimbench.model import Json, Metric, Run, Sample
@@ -54,7 +54,7 @@ class Speed(Study):
         seconds = args.seconds or (3 if interleaved else 1)
         if seconds != int(seconds):
             raise InputError(f"--seconds {seconds:g}: `openssl speed` takes whole seconds only")
-        configs = target.standard()
+        configs = [*target.standard(), target.everything()]
         operations = openssl_speed.operations(target.openssl)
         settings = {
             "bits": bits,
@@ -79,8 +79,12 @@ class Speed(Study):
         # Which code runs does not depend on the size, and from 3.2 on `speed` generates a key.
         bits = min(*session.settings["bits"], MAIN_BITS)
         for config in session.configs:
-            with session.proving(config, exercised={"blinding", "addsub"}) as env:
-                openssl_speed.run_untimed(openssl_speed.job(config, env, bits, 1))
+            apart = config.name == EVERYTHING
+            for size in everything.proof_sizes(session.settings["bits"]) if apart else [bits]:
+                with session.proving(config, everything.EXERCISED) as env:
+                    job = openssl_speed.job(config, env, size, 1)
+                    deciding = apart and size in everything.KERNEL_BITS
+                    openssl_speed.run_untimed(job, full_phases=int(deciding))
 
     def measure(self, session: Session, round_: Round) -> Iterator[Sample]:
         seconds = session.settings["seconds"]
@@ -101,6 +105,7 @@ class Speed(Study):
                     yield Sample(config.name, case, "cpu_time", [phase.cpu_seconds])
 
     def summarise(self, run: Run) -> Summary:
+        whole, run = run, everything.left_out(run)
         bits, operations = run.settings["bits"], run.settings["operations"]
         main = MAIN_BITS if MAIN_BITS in bits else bits[0]
         main_case = case_name(main, "sign")
@@ -143,6 +148,8 @@ class Speed(Study):
             [_effects_panel(run, size) for size in bits],
             axis="Change in speed (%), each switch averaged over the other",
         )
+        signing_cases = {size: case_name(size, "sign") for size in bits}
+        everything.add_to(summary, whole, "signing", signing_cases, RATE)
         return summary
 
 

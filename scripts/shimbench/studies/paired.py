@@ -1,0 +1,317 @@
+"""Blinding's cost on a reused key, from one process that switches it at every use."""
+
+import argparse
+import math
+import statistics
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from shimbench import assets, key_files, openssl_speed, stats, wording
+from shimbench.configs import OFF, ON, ON_INVERSE, STOCK, Config, Target
+from shimbench.errors import MeasurementError
+from shimbench.figures.bars import Bar, Bars
+from shimbench.figures.shapes import Curve, CurvePanel, Curves
+from shimbench.model import Json, Key, Metric, Run, Sample
+from shimbench.session import Round, Session
+from shimbench.stats import Interval
+from shimbench.study import Plan, Study, sizes
+from shimbench.summary import Estimate, Summary, Table
+from shimbench.turns import Turns
+
+CYCLE = 32
+REFRESH_AT = CYCLE // 2
+"""Where the probe's warm-up puts the refresh. The latency profile checks it."""
+MAIN_CASE_WEIGHT = 20
+DEFAULT_BITS = (512, 1024, 2048, 3072, 4096)
+
+# The probe does the switching, so these leave blinding to the program.
+OWN, SHIMS = "own-inverse", "shim-inverse"
+DRAWN_AS = {OWN: ON, SHIMS: ON_INVERSE}
+
+Times = Sequence[float]
+
+
+class Pass(NamedTuple):
+    """The ns of one use of each kind. `ordinary` and `refresh` are the blinded ones."""
+
+    unblinded: float
+    unblinded_again: float
+    ordinary: float
+    refresh: float
+
+    @classmethod
+    def of(cls, blinded: Times, unblinded: Times, again: Times) -> "Pass":
+        """Each use is set against its neighbours in time, and medians ignore the interrupted."""
+        level = statistics.median(unblinded)
+        ratios = [(b / u, b / a) for b, u, a in zip(blinded, unblinded, again, strict=True)]
+        refresh = statistics.geometric_mean(ratios.pop(REFRESH_AT))
+        ordinary = statistics.median(ratio for pair in ratios for ratio in pair)
+        control = statistics.median(a / u for a, u in zip(again, unblinded, strict=True))
+        return cls(level, level * control, level * ordinary, level * refresh)
+
+    @property
+    def refresh_share(self) -> float:
+        return (self.refresh - self.ordinary) / CYCLE
+
+
+Ratio = Callable[[Pass], float]
+RATIOS: dict[str, Ratio] = {
+    "extra_time": lambda p: (p.ordinary + p.refresh_share) / p.unblinded,
+    "per_use": lambda p: p.ordinary / p.unblinded,
+    "refresh": lambda p: 1 + p.refresh_share / p.unblinded,
+    "control": lambda p: p.unblinded_again / p.unblinded,
+}
+PROFILES = ("blinded_by_use", "unblinded_by_use")
+
+
+class Case(NamedTuple):
+    bits: int
+    primes: int
+    operation: str
+
+    @property
+    def name(self) -> str:
+        return f"{key_files.name(self.bits, self.primes)} {self.operation}"
+
+    @property
+    def kind(self) -> str:
+        return self.operation.capitalize() + (", three primes" if self.primes == 3 else "")
+
+
+def cases_of(settings: Json) -> list[Case]:
+    kinds = ((2, "sign"), (2, "decrypt"), (3, "sign"))
+    every = (Case(bits, *kind) for kind in kinds for bits in settings["bits"])
+    return [case for case in every if case.primes == 2 or case.bits >= 1024]  # libcrypto's limit
+
+
+def main_case(settings: Json) -> Case:
+    return Case(key_files.main_size(settings["bits"]), 2, "sign")
+
+
+class Paired(Study):
+    question = "What does blinding cost on a reused key, to ±0.2%, and where does the time go?"
+
+    def plan(self, args: argparse.Namespace, target: Target) -> Plan:
+        settings = {
+            "bits": sizes(args.bits, DEFAULT_BITS, openssl_speed.SIZES),
+            "seconds": args.seconds or 0.03,
+        }
+        configs = [
+            target.plain(STOCK, "no shim"),
+            target.blinding()[0].variant(OWN, "libcrypto's inverse", SHIM_BLINDING="app"),
+            target.inverse().variant(SHIMS, "shim's inverse", SHIM_BLINDING="app"),
+        ]
+        metrics = {name: Metric("ns", "lower") for name in (*Pass._fields, *PROFILES)}
+        return Plan(configs, metrics, settings, rounds=100, time_limit=170)
+
+    def prove(self, session: Session) -> None:
+        cases = cases_of(session.settings)
+        for bits, primes in sorted({(case.bits, case.primes) for case in cases}):
+            key_files.generate(session, bits, primes)
+        for config in key_files.probe_configs(session):
+            names = [case.name for case in _cases_for(config, session.settings)]
+            _turns(names).prove(session, {"blinding", "inverse"}, [config])
+            if report := session.run.proofs[-1].report:
+                _require_switching(config, report["blinding"], len(names))
+
+    def measure(self, session: Session, round_: Round) -> Iterator[Sample]:
+        main = main_case(session.settings)
+        for config in round_.shuffled(key_files.probe_configs(session)):
+            for case in round_.shuffled(_cases_for(config, session.settings)):
+                seconds = session.settings["seconds"] * (MAIN_CASE_WEIGHT if case == main else 1)
+                (sample,) = _turns([case.name], seconds).measure(session, round_, [config])
+                yield from reduced(sample, with_profiles=case == main)
+
+    def summarise(self, run: Run) -> Summary:
+        cases, main = cases_of(run.settings), main_case(run.settings)
+        found = {
+            (config, case, name): estimate(run, config, case.name, ratio)
+            for config in run.configs
+            for case in cases
+            if run.has(config, case.name, "unblinded")
+            for name, ratio in RATIOS.items()
+        }
+        own, shims = (found[config, main, "extra_time"] for config in (OWN, SHIMS))
+        headline = (
+            f"Blinding's extra time on a reused RSA-{main.bits} signing key: {_precise(own)}. "
+            f"With the shim's inverse: {_precise(shims)}."
+        )
+        latency, slowest = _latency_figure(run, main)
+        summary = Summary(
+            headline,
+            method="One process, pinned to one CPU, switched one key's RSA_FLAG_NO_BLINDING at "
+            "every use: blinded, unblinded and unblinded again, in random order. A pass has "
+            f"{CYCLE} uses of each, a whole refresh cycle. Each use was timed in CPU time, and "
+            "each side's last result checked. "
+            "A pass's ordinary uses give the median of their ratios to their unblinded "
+            "neighbours, and its refresh gives its own ratio. "
+            "Every round had new processes and gave the median of its passes' ratios; intervals "
+            "are Student's t on their logarithms. In an untimed pass, the shim counted exactly "
+            "the blinded and unblinded uses that were intended.",
+            tables=[_table(run, config, found) for config in (OWN, SHIMS, STOCK)],
+            estimates=[
+                Estimate(config, case.name, name, ratio, unit="time ratio")
+                for (config, case, name), ratio in found.items()
+            ],
+            warnings=_control_warnings(run, cases),
+            notes=[
+                "Extra time is blinded ÷ unblinded − 1: the same quantity as blinding off against "
+                "on in the speed study, by another switch and another clock.",
+                f"Per use is what the {CYCLE - 1} ordinary uses cost: blinding's multiplications. "
+                f"Refresh is the rest, spread over all {CYCLE}.",
+            ],
+            figures={"": _cost_figure(run, headline, found), "latency": latency},
+        )
+        if own.bounds:
+            width = 100 * max(own.half_width, shims.half_width)
+            summary.notes.append(f"Interval reached on RSA-{main.bits} signing: ±{width:.2f}%.")
+        if slowest != REFRESH_AT:
+            summary.warnings.append(
+                f"The slowest use was number {slowest + 1}, not {REFRESH_AT + 1}, where the "
+                "refresh was expected: distrust these figures, which rest on that."
+            )
+        return summary
+
+
+def _turns(cases: Sequence[str], seconds: float = 0) -> Turns:
+    return Turns(assets.probe("paired"), cases, seconds, repeats=1, timeout=600)
+
+
+def _cases_for(config: Config, settings: Json) -> list[Case]:
+    """One case without the shim is enough to show whether loading it matters."""
+    return cases_of(settings) if config.shim else [main_case(settings)]
+
+
+def _require_switching(config: Config, counts: Json, passes: int) -> None:
+    if counts["blinded_ops"] is None:
+        return  # a gap, which --allow-partial let through
+    seen = counts["blinded_ops"], counts["private_ops"] - counts["blinded_ops"]
+    intended = passes * (REFRESH_AT + CYCLE), passes * 2 * CYCLE
+    if seen != intended:
+        raise MeasurementError(
+            f"a switch did not take effect in '{config.label}': {seen[0]} uses were blinded and "
+            f"{seen[1]} were not, instead of {intended[0]} and {intended[1]}"
+        )
+
+
+def reduced(sample: Sample, with_profiles: bool) -> Iterator[Sample]:
+    """From every use's time to each pass's `Pass`, and the median time of each use in a cycle."""
+    cycles = [sample.values[i : i + CYCLE] for i in range(0, len(sample.values), CYCLE)]
+    sides = [cycles[side::3] for side in range(3)]
+    for metric, values in zip(Pass._fields, zip(*map(Pass.of, *sides), strict=True), strict=True):
+        yield sample._replace(metric=metric, values=values)
+    for metric, side in zip(PROFILES if with_profiles else (), sides, strict=False):
+        medians = [statistics.median(use) for use in zip(*side, strict=True)]
+        yield sample._replace(metric=metric, values=medians)
+
+
+def estimate(
+    run: Run, config: str, case: str, ratio: Ratio, confidence: float = stats.CONFIDENCE
+) -> Interval:
+    series = [run.samples[Key(config, case, metric)] for metric in Pass._fields]
+    rounds = (map(Pass, *(values[index] for values in series)) for index in series[0])
+    logs = [statistics.median(math.log(ratio(each)) for each in passes) for passes in rounds]
+    return stats.from_logs(logs, confidence)
+
+
+def _control_warnings(run: Run, cases: Sequence[Case]) -> list[str]:
+    confidence = stats.corrected(2 * len(cases))
+    return [
+        f"Unblinded differs from unblinded in {case.name} with {run.label(config)}: "
+        "distrust differences of the control's size."
+        for config in (OWN, SHIMS)
+        for case in cases
+        if estimate(run, config, case.name, RATIOS["control"], confidence).excludes(1)
+    ]
+
+
+def _precise(ratio: Interval) -> str:
+    spread = f" ±{100 * ratio.half_width * ratio.value:.2f}" if ratio.bounds else ""
+    return f"{100 * (ratio.value - 1):+.2f}%{spread}".replace("-", "−")
+
+
+Found = dict[tuple[str, Case, str], Interval]
+
+
+def _table(run: Run, config: str, found: Found) -> Table:
+    rows = [
+        [
+            f"RSA-{case.bits} {case.kind.lower()}",
+            wording.amount(estimate(run, config, case.name, lambda p: p.unblinded / 1000)),
+            *(_precise(found[config, case, name]) for name in RATIOS),
+        ]
+        for case in cases_of(run.settings)
+        if run.has(config, case.name, "unblinded")
+    ]
+    columns = ["", "unblinded, µs", "extra time", "per use", "refresh", "control"]
+    return Table(f"Blinding's extra time, {run.label(config)}", columns, rows)
+
+
+def _in_percent(ratio: Interval) -> Interval:
+    value, low, high = (100 * (each - 1) for each in (ratio.value, *ratio.ends))
+    return Interval(value, (low, high) if ratio.bounds else None, ratio.rounds)
+
+
+def _cost_figure(run: Run, headline: str, found: Found) -> Bars:
+    panels: dict[str, list[Bar]] = {}
+    for case in cases_of(run.settings):
+        for config, drawn_as in DRAWN_AS.items():
+            total, per_use, _, control = (found[config, case, name] for name in RATIOS)
+            bar = Bar(
+                drawn_as,
+                f"RSA-{case.bits}",
+                _in_percent(total),
+                wording.percent(total.value),
+                noise=100 * control.furthest,
+                solid=_in_percent(per_use).value,
+            )
+            panels.setdefault(case.kind, []).append(bar)
+    return Bars(
+        headline,
+        panels,
+        "Blinding's extra time on a reused key (%)",
+        key="Solid: multiplications in every use. Pale: the refresh. "
+        "Lines: 95% confidence intervals. Grey: noise floor (unblinded against itself).",
+        legend={drawn_as: run.label(config) for config, drawn_as in DRAWN_AS.items()},
+    )
+
+
+def _profile(run: Run, config: str, case: Case, metric: str) -> dict[float, Interval]:
+    """Microseconds by the number of the use in its pass."""
+    uses = zip(*run.samples[Key(config, case.name, metric)].values(), strict=True)
+    return {
+        number: stats.from_logs([math.log(ns / 1000) for ns in times])
+        for number, times in enumerate(uses, 1)
+    }
+
+
+def _latency_figure(run: Run, case: Case) -> tuple[Curves, int]:
+    """Also gives the index of the slowest blinded use."""
+    panels = []
+    for config, drawn_as in DRAWN_AS.items():
+        blinded, unblinded = (_profile(run, config, case, metric) for metric in PROFILES)
+        curves = [
+            Curve(OFF, "unblinded", unblinded),
+            Curve(drawn_as, f"blinded, {run.label(config)}", blinded),
+        ]
+        panels.append(CurvePanel(run.label(config), curves))
+    own, shims = (
+        wording.times(estimate(run, config, case.name, lambda p: p.refresh / p.ordinary))
+        for config in DRAWN_AS
+    )
+    figure = Curves(
+        f"Every {CYCLE}nd blinded RSA-{case.bits} signature takes {own} as long as the others. "
+        f"With the shim's inverse, {shims}.",
+        panels,
+        f"Signature in a pass of {CYCLE}",
+        "Latency (µs)",
+        reference=None,
+        y_suffix="",
+        log_x=False,
+        key="Shading: 95% confidence intervals.",
+    )
+    latencies = [point.value for point in panels[0].curves[1].points.values()]
+    return figure, latencies.index(max(latencies))
+
+
+STUDY = Paired()

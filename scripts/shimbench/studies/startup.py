@@ -1,0 +1,112 @@
+"""What loading the shim adds to a process, with and without libcrypto in it."""
+
+import argparse
+import shutil
+from collections.abc import Iterator
+
+from shimbench import analysis, children, compare, hyperfine, stats, wording
+from shimbench.configs import DEFAULTS, EVERYTHING, STOCK, STOCK_AGAIN, Config, Target
+from shimbench.errors import InputError, MeasurementError
+from shimbench.figures.bars import Bar, Bars
+from shimbench.model import Metric, Run, Sample
+from shimbench.session import Round, Session
+from shimbench.stats import Interval
+from shimbench.study import Plan, Study
+from shimbench.summary import Estimate, Summary, Table
+
+WALL_TIME = "wall_time"
+WITH, WITHOUT = "openssl version", "true"
+TITLES = {WITH: "With libcrypto (openssl version)", WITHOUT: "Without libcrypto (true)"}
+SECONDS_PER_PROCESS = 0.003
+"""Roughly; it only turns --seconds into a number of runs."""
+
+
+class Startup(Study):
+    question = "How many milliseconds does the shim add to starting a process?"
+
+    def plan(self, args: argparse.Namespace, target: Target) -> Plan:
+        hyperfine.require()
+        if args.bits:
+            raise InputError("--bits: the startup study uses no key: leave it out")
+        settings = {"runs": max(2, round((args.seconds or 0.03) / SECONDS_PER_PROCESS))}
+        configs = [*target.controls(), target.defaults(), target.four()[1], target.everything()]
+        metrics = {WALL_TIME: Metric("ms", "lower")}
+        return Plan(configs, metrics, settings, rounds=100, time_limit=18)
+
+    def prove(self, session: Session) -> None:
+        for config in session.configs:
+            with session.proving(config, exercised=()) as env:
+                children.run(_command(config, WITH), env)
+            # Without libcrypto the shim leaves no report, so the loader is the witness.
+            command = _command(config, WITHOUT)
+            log = children.run(command, config.environment() | {"LD_DEBUG": "files"}).stderr
+            started = "\n".join(line for line in log.splitlines() if "calling init: " in line)
+            if config.shim and config.shim.name not in started:
+                raise MeasurementError(f"shim not loaded: is {command[0]} a static program?")
+            if children.LIBCRYPTO.search(started):
+                raise MeasurementError(f"{command[0]} loads libcrypto: put another first in PATH")
+
+    def measure(self, session: Session, round_: Round) -> Iterator[Sample]:
+        for case in round_.shuffled(TITLES):
+            for config in round_.shuffled(session.configs):
+                command = _command(config, case)
+                times = hyperfine.times(session, round_, config, command, session.settings["runs"])
+                yield Sample(config.name, case, WALL_TIME, times)
+
+    def summarise(self, run: Run) -> Summary:
+        others = [config for config in run.configs if config != STOCK]
+        added = {(c, case): added_time(run, c, case) for case in TITLES for c in others}
+        headline = (
+            f"The shim adds {_ms(added[DEFAULTS, WITH])} to starting a process with libcrypto. "
+            f"Without libcrypto, {_ms(added[DEFAULTS, WITHOUT])}. "
+            f"With libcrypto and everything on, {_ms(added[EVERYTHING, WITH])}."
+        )
+        stock = [wording.amount(compare.level(run, STOCK, case, WALL_TIME)) for case in TITLES]
+        rows = [[run.label(c), *(_ms(added[c, case]) for case in TITLES)] for c in others]
+        panels = {
+            title: [
+                Bar(
+                    config,
+                    run.label(config),
+                    added[config, case],
+                    f"{added[config, case].value:.2f} ms",
+                    noise=max(map(abs, added[STOCK_AGAIN, case].ends)),
+                )
+                for config in others
+                if config != STOCK_AGAIN
+            ]
+            for case, title in TITLES.items()
+        }
+        columns = ["", *TITLES.values()]
+        return Summary(
+            headline,
+            method=f"In each round, hyperfine timed each command {run.settings['runs']} times for "
+            "each configuration, without a shell, in random order on one CPU. Differences of the "
+            "rounds' medians, in wall-clock time, have Student's t intervals.",
+            tables=[
+                Table("Time added to a process", columns, [["stock's own, ms", *stock], *rows])
+            ],
+            estimates=analysis.estimates(run, list(TITLES), WALL_TIME)
+            + [Estimate(c, case, "added_time", ms, "ms") for (c, case), ms in added.items()],
+            warnings=analysis.noise_warnings(run, list(TITLES), WALL_TIME),
+            figures={"": Bars(headline, panels, "Time added to a process (ms)")},
+        )
+
+
+def added_time(run: Run, config: str, case: str) -> Interval:
+    ours, stock = (compare.by_round(run, name, case, WALL_TIME) for name in (config, STOCK))
+    return stats.mean([ours[index] - stock[index] for index in ours])
+
+
+def _ms(time: Interval) -> str:
+    bounds = " [{:.2f}, {:.2f}]".format(*time.bounds) if time.bounds else ""
+    return f"{time.value:.2f} ms{bounds}".replace("-", "−")
+
+
+def _command(config: Config, case: str) -> list[str]:
+    if case == WITH:
+        return [str(config.openssl.program), "version"]
+    return [shutil.which("true") or "/bin/true"]
+
+
+STUDY = Startup()

@@ -1,0 +1,146 @@
+"""Full TLS handshakes for each CPU-second of a real nginx with an RSA certificate."""
+
+import argparse
+import contextlib
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from shimbench import analysis, children, everything, key_files, nginx, wording
+from shimbench.configs import EVERYTHING, Config, Target
+from shimbench.errors import MeasurementError
+from shimbench.figures.shapes import Differences
+from shimbench.model import Metric, Run, Sample
+from shimbench.session import Round, Session
+from shimbench.study import Plan, Study, sizes
+from shimbench.summary import Summary
+
+RATE = "rate"
+KNOWN_BITS = (2048, 3072, 4096, 7680)
+"""Clients refuse shorter keys."""
+CYCLE = 32
+WARM_UP = 16
+"""Covers the key's first use, and the trials by which SHIM_MODEXP=auto decides."""
+SECONDS_PER_CYCLE = 0.05
+"""Roughly; it only turns --seconds into a number of handshakes."""
+MAIN_SIZE_TURNS = 3
+
+
+def case_name(bits: int) -> str:
+    return f"rsa{bits} handshake"
+
+
+class Tls(Study):
+    question = "Would a server notice? Full handshakes for each CPU-second of nginx."
+
+    def plan(self, args: argparse.Namespace, target: Target) -> Plan:
+        nginx.require()
+        settings = {
+            "bits": sizes(args.bits, [key_files.MAIN_BITS, 4096], KNOWN_BITS),
+            "handshakes": CYCLE * max(1, round((args.seconds or 0) / SECONDS_PER_CYCLE)),
+        }
+        metrics = {RATE: Metric("handshakes/CPU s", "higher")}
+        configs = [*target.standard(), target.everything()]
+        return Plan(configs, metrics, settings, rounds=100, time_limit=110)
+
+    def prove(self, session: Session) -> None:
+        bits = session.settings["bits"]
+        for size in bits:
+            _make_certificate(session, size)
+        for config in session.configs:
+            apart = config.name == EVERYTHING and bits[0] in everything.KERNEL_BITS
+            for size in everything.proof_sizes(bits) if apart else bits[:1]:
+                with (
+                    session.proving(config, everything.EXERCISED) as env,
+                    _serving(session, config, size, env) as server,
+                ):
+                    server.handshakes(CYCLE)
+                    server.finish()
+                _require_full_handshakes(session, config)
+
+    def measure(self, session: Session, round_: Round) -> Iterator[Sample]:
+        sizes_, count = session.settings["bits"], session.settings["handshakes"]
+        others = sorted(os.sched_getaffinity(0) - {session.cpu})
+        if not others:
+            session.note("The client had to share the server's CPU.")
+        for bits in round_.shuffled(sizes_):
+            with contextlib.ExitStack() as stack:
+                servers = []
+                for config in round_.shuffled(session.configs):
+                    env = round_.environment(config)
+                    session.record(config, nginx.command("DIRECTORY"), env)
+                    server = stack.enter_context(_serving(session, config, bits, env))
+                    servers.append((config, server))
+                stack.enter_context(children.pinned(others[-1] if others else None))
+                for config, server in servers:
+                    server.handshakes(WARM_UP)
+                    session.require_library(config, children.mapped_libcrypto(server.process))
+                for _ in range(MAIN_SIZE_TURNS if bits == key_files.main_size(sizes_) else 1):
+                    for config, server in round_.shuffled(servers):
+                        server.handshakes(2)  # its own caches and clock, after another's turn
+                        before = server.cpu_seconds()
+                        server.handshakes(count)
+                        rate = count / (server.cpu_seconds() - before)
+                        yield Sample(config.name, case_name(bits), RATE, [rate])
+
+    def summarise(self, run: Run) -> Summary:
+        whole, run = run, everything.left_out(run)
+        by_size = {bits: case_name(bits) for bits in run.settings["bits"]}
+        titles = {case: f"RSA-{bits} certificate" for bits, case in by_size.items()}
+        cases, main = list(titles), key_files.main_size(run.settings["bits"])
+        headline = analysis.effects_headline(run, f"nginx with RSA-{main}", by_size[main], RATE)
+        effects = analysis.effects(run, cases, RATE)
+        panels = [analysis.panel(run, titles[case], case, RATE) for case in cases]
+        axis = "Handshakes for each server CPU-second against stock (%), right is faster"
+        summary = Summary(
+            headline,
+            method="Each round started one single-process nginx for each configuration, on "
+            "loopback and pinned to one CPU. In random order, after a warm-up, one client made "
+            f"turns of {wording.count(run.settings['handshakes'], 'full TLS 1.3 handshake')}, "
+            "one at a time, each with one empty reply. The divisor is the server's user and "
+            "system CPU time. Ratios of the rounds' medians have Student's t intervals on their "
+            "logarithms. An untimed pass counted one private-key operation for each handshake.",
+            tables=[
+                *(analysis.against_stock(run, titles[case], case, RATE) for case in cases),
+                analysis.effects_table(run, effects),
+            ],
+            estimates=analysis.estimates(run, cases, RATE) + effects,
+            warnings=analysis.noise_warnings(run, cases, RATE),
+            notes=["No session is resumed and no content served: a real server notices less."],
+            figures={"": Differences(headline, panels, axis)},
+        )
+        everything.add_to(summary, whole, "nginx handshakes", by_size, RATE)
+        return summary
+
+
+def _certificate(session: Session, bits: int) -> Path:
+    return key_files.path(session, bits).with_suffix(".crt")
+
+
+def _make_certificate(session: Session, bits: int) -> None:
+    key_files.generate(session, bits)
+    openssl, key = session.configs[0].openssl, str(key_files.path(session, bits))
+    options = ["-x509", "-config", os.devnull, "-subj", "/CN=localhost", "-key", key]
+    command = [str(openssl.program), "req", *options]
+    _certificate(session, bits).write_text(children.run(command, openssl.environment()).stdout)
+
+
+def _serving(
+    session: Session, config: Config, bits: int, env: Mapping[str, str]
+) -> contextlib.AbstractContextManager[nginx.Server]:
+    if library := config.openssl.libcrypto:
+        env = children.search_first(env, library.parent)
+    key, certificate = key_files.path(session, bits), _certificate(session, bits)
+    return nginx.serving(key, certificate, env, session.cpu)
+
+
+def _require_full_handshakes(session: Session, config: Config) -> None:
+    report = session.run.proofs[-1].report
+    if report and (signed := report["blinding"]["private_ops"]) not in (None, CYCLE):
+        raise MeasurementError(
+            f"'{config.label}' made {signed} private-key operations in {CYCLE} handshakes, "
+            "instead of one in each"
+        )
+
+
+STUDY = Tls()
