@@ -55,7 +55,7 @@ def add_to(summary: Summary, run: Run, subject: str, cases: Mapping[int, str], m
     controls = [compare.speedup(run, STOCK_AGAIN, case, metric) for case in cases.values()]
     noise = max(controls, key=lambda control: control.furthest)
     shown = {key_files.main_size(list(cases)), *(b for b in cases if states[b] == RAN)}
-    findings = "; ".join(f"RSA-{b}: {wording.finding(ratios[b])}" for b in sorted(shown))
+    findings = ". ".join(f"RSA-{b}: {wording.finding(ratios[b])}" for b in sorted(shown))
     summary.figures["everything"] = Differences(
         f"Everything on against stock, {subject}. {findings}.",
         [

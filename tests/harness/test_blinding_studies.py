@@ -115,7 +115,7 @@ def test_threads_refuses_one_build_as_two(run_study, capsys):
 
 @needs_nginx
 def test_tls(run_study, tmp_path, monkeypatch):
-    monkeypatch.setattr(tls, "MAIN_SIZE_TURNS", 1)
+    monkeypatch.setattr(tls, "MAIN_SIZE_SAMPLES", 1)
     assert run_study("tls", rounds=1) == 0
     report = reports.load(tmp_path / "out")
     assert counts(report, configs.ON)["blinding"]["blinded_ops"] == 32

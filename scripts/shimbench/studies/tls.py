@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from shimbench import analysis, children, everything, key_files, nginx, wording
+from shimbench import analysis, children, everything, key_files, nginx
 from shimbench.configs import EVERYTHING, Config, Target
 from shimbench.errors import MeasurementError
 from shimbench.figures.shapes import Differences
@@ -19,11 +19,13 @@ RATE = "rate"
 KNOWN_BITS = (2048, 3072, 4096, 7680)
 """Clients refuse shorter keys."""
 CYCLE = 32
+TURN = 4
+"""Handshakes: so few that all servers meet the host in one state."""
 WARM_UP = 16
 """Covers the key's first use, and the trials by which SHIM_MODEXP=auto decides."""
 SECONDS_PER_CYCLE = 0.05
 """Roughly; it only turns --seconds into a number of handshakes."""
-MAIN_SIZE_TURNS = 3
+MAIN_SIZE_SAMPLES = 3
 
 
 def case_name(bits: int) -> str:
@@ -75,13 +77,8 @@ class Tls(Study):
                 for config, server in servers:
                     server.handshakes(WARM_UP)
                     session.require_library(config, children.mapped_libcrypto(server.process))
-                for _ in range(MAIN_SIZE_TURNS if bits == key_files.main_size(sizes_) else 1):
-                    for config, server in round_.shuffled(servers):
-                        server.handshakes(2)  # its own caches and clock, after another's turn
-                        before = server.cpu_seconds()
-                        server.handshakes(count)
-                        rate = count / (server.cpu_seconds() - before)
-                        yield Sample(config.name, case_name(bits), RATE, [rate])
+                for _ in range(MAIN_SIZE_SAMPLES if bits == key_files.main_size(sizes_) else 1):
+                    yield from _take_turns(round_, servers, case_name(bits), count)
 
     def summarise(self, run: Run) -> Summary:
         whole, run = run, everything.left_out(run)
@@ -96,8 +93,8 @@ class Tls(Study):
             headline,
             method="Each round started one single-process nginx for each configuration, on "
             "loopback and pinned to one CPU. In random order, after a warm-up, one client made "
-            f"turns of {wording.count(run.settings['handshakes'], 'full TLS 1.3 handshake')}, "
-            "one at a time, each with one empty reply. The divisor is the server's user and "
+            f"full TLS 1.3 handshakes in turns of {TURN}, one at a time, each with one empty "
+            f"reply. A sample is {run.settings['handshakes']} of them over the server's user and "
             "system CPU time. Ratios of the rounds' medians have Student's t intervals on their "
             "logarithms. An untimed pass counted one private-key operation for each handshake.",
             tables=[
@@ -111,6 +108,18 @@ class Tls(Study):
         )
         everything.add_to(summary, whole, "nginx handshakes", by_size, RATE)
         return summary
+
+
+def _take_turns(
+    round_: Round, servers: list[tuple[Config, nginx.Server]], case: str, count: int
+) -> Iterator[Sample]:
+    """A waiting server uses no CPU time, so its clock is read only before and after."""
+    before = [server.cpu_seconds() for _, server in servers]
+    for _ in range(count // TURN):
+        for _, server in round_.shuffled(servers):
+            server.handshakes(TURN)
+    for (config, server), start in zip(servers, before, strict=True):
+        yield Sample(config.name, case, RATE, [count / (server.cpu_seconds() - start)])
 
 
 def _certificate(session: Session, bits: int) -> Path:
