@@ -28,7 +28,9 @@ def _time_axis(axes: Axes, ticks: int) -> None:
 
     axes.set_xscale("log")
     low, high = axes.get_xlim()
-    decades = math.log10(high / low)
+    widen = max(1, math.sqrt(10 * low / high))  # less than a decade may hold no round number
+    axes.set_xlim(low / widen, high * widen)
+    decades = math.log10(high / low * widen**2)
     steps = next((s for s in ((1, 2, 5), (1, 3)) if decades * len(s) <= ticks), (1,))
     axes.xaxis.set_major_locator(LogLocator(subs=steps, numticks=99))
     axes.xaxis.set_major_formatter(lambda x, _: duration(x))

@@ -18,8 +18,10 @@ from shimbench.study import Plan, Study, sizes
 from shimbench.summary import Estimate, Summary, Table
 from shimbench.turns import METRIC, Turns
 
-KEYS = {512: 12, 1024: 6, 2048: 16, 3072: 1, 4096: 1}
-"""For each side in a round. Most of the time goes to 2048 bits."""
+KEYS = {512: 12, 1024: 6, 2048: 18, 3072: 1, 4096: 1}
+"""For each side in a round."""
+DEAREST_BITS = 4096
+"""Beside 2048 bits, which is to get most of the time, it sits out every second round."""
 MAIN_BITS = 2048
 IPP_64 = "ipp-64"
 IPP_ROUNDS = {IPP: 5, IPP_64: 64}
@@ -51,6 +53,7 @@ class KeyGen(Study):
         settings: Json = {
             "bits": bits,
             "keys": [args.keys or KEYS[size] for size in bits],
+            "alternating": [DEAREST_BITS] if MAIN_BITS in bits and not args.keys else [],
             "peers": peers.identities(found),
         }
         configs = [
@@ -60,7 +63,7 @@ class KeyGen(Study):
         ]
         if IPP in settings["peers"]:
             configs += [
-                target.plain(name, f"Intel IPP at {rounds} rounds", IPP, str(rounds))
+                target.plain(name, f"Intel IPP (Miller-Rabin ×{rounds})", IPP, str(rounds))
                 for name, rounds in IPP_ROUNDS.items()
             ]
         if BORINGSSL in settings["peers"]:
@@ -74,7 +77,8 @@ class KeyGen(Study):
 
     def measure(self, session: Session, round_: Round) -> list[Sample]:
         counts = zip(session.settings["bits"], session.settings["keys"], strict=True)
-        keys = [(bits, index) for bits, count in counts for index in range(count)]
+        resting = session.settings["alternating"] if round_.index % 2 else []
+        keys = [(bits, i) for bits, count in counts if bits not in resting for i in range(count)]
         seed = round_.rng.getrandbits(32)
         driver = _turns([])
         times: dict[tuple[str, int], list[float]] = {}
@@ -102,10 +106,10 @@ class KeyGen(Study):
         pairs = [(config, STOCK) for config in run.configs if config != STOCK]
         pairs += [(ON_INVERSE, peer) for peer in PEERS if peer in run.configs]
         ratios = {(*pair, size): _speedup(run, *pair, size) for pair in pairs for size in bits}
-        against = " and ".join(
+        against = ", ".join(
             f"{wording.times(ratios[config, baseline, main])} that of {run.label(baseline)}"
             for config, baseline in pairs
-            if config == ON_INVERSE and baseline in (STOCK, IPP)
+            if config == ON_INVERSE and baseline != BORINGSSL
         )
         headline = (
             f"RSA-{main} keys came fastest from {_fastest(run, main)}. "
@@ -181,7 +185,9 @@ def _fastest(run: Run, bits: int) -> str:
     )
     level = [side for side in sides if not _speedup(run, side, sides[0], bits).excludes(1)]
     names = [f"the {run.label(s)}" if run.configs[s].shim else run.label(s) for s in level]
-    return " or ".join(names) + (" (too close to call)" if len(names) > 1 else "")
+    if len(names) == 1:
+        return names[0]
+    return f"{names[0]}, but it is too close to call against {', '.join(names[1:])}"
 
 
 def _times(run: Run, config: str, bits: int) -> list[float]:

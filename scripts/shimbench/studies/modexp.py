@@ -91,7 +91,7 @@ class ModExp(Study):
         headline = _headline(run, AUTO, STOCK, "With SHIM_MODEXP=auto")
         figures = {"": _figure(run, headline, list(run.configs), STOCK)}
         if MASKED_STOCK in run.configs:
-            masked = _headline(run, MASKED_AUTO, MASKED_STOCK, "With IFMA masked on both sides")
+            masked = _headline(run, MASKED_AUTO, MASKED_STOCK, "With IFMA masked on all sides")
             sides = [c for c in (MASKED_AUTO, MASKED_IPP, BORINGSSL) if c in run.configs]
             unmasked = [c for c in run.configs if c not in (MASKED_STOCK, MASKED_AUTO, MASKED_IPP)]
             figures = {
@@ -144,11 +144,12 @@ def _headline(run: Run, config: str, baseline: str, opening: str) -> str:
 
 
 def _figure(run: Run, title: str, configs: Sequence[str], baseline: str) -> Differences:
+    labels = {config: run.label(config).removesuffix(", IFMA masked") for config in configs}
     panels = [
         DifferencePanel(
             f"RSA-{size} {operation}",
             [
-                Row(config, run.label(config), compare.speedup(run, config, case, METRIC, baseline))
+                Row(config, labels[config], compare.speedup(run, config, case, METRIC, baseline))
                 for config in configs
                 if config not in (baseline, STOCK_AGAIN)
             ],
