@@ -132,9 +132,7 @@ def _add_every_configuration(summary: Summary, run: Run, metric: str) -> None:
     summary.estimates += analysis.estimates(run, cases, metric) + effects
     summary.warnings += analysis.noise_warnings(run, cases, metric)
     summary.figures["process" if metric == WALL_TIME else "signature"] = Differences(
-        analysis.effects_headline(
-            run, f"Fresh RSA-{main}, {scope}", case_name(main, metric), metric
-        ),
+        analysis.effects_headline(run, f"RSA-{main} {scope}", case_name(main, metric), metric),
         [analysis.panel(run, titles[case], case, metric) for case in cases],
     )
 
