@@ -19,6 +19,7 @@ from shimbench.errors import InputError, MeasurementError
 HOST = "127.0.0.1"
 TIMEOUT = 30
 # One process, so that its CPU time is the server's. Nothing is written outside its directory.
+# The group is fixed, because a costlier key exchange would drown the signature.
 CONFIGURATION = """\
 daemon off;
 master_process off;
@@ -35,6 +36,7 @@ http {{
     server {{
         listen {host}:{port} ssl;
         ssl_protocols TLSv1.3;
+        ssl_ecdh_curve X25519;
         ssl_session_cache off;
         ssl_session_tickets off;
         ssl_certificate "{certificate}";

@@ -93,7 +93,7 @@ class Tls(Study):
             headline,
             method="Each round started one single-process nginx for each configuration, on "
             "loopback and pinned to one CPU. In random order, after a warm-up, one client made "
-            f"full TLS 1.3 handshakes in turns of {TURN}, one at a time, each with one empty "
+            f"full TLS 1.3 handshakes (X25519) in turns of {TURN}, singly, each with an empty "
             f"reply. A sample is {run.settings['handshakes']} of them over the server's user and "
             "system CPU time. Ratios of the rounds' medians have Student's t intervals on their "
             "logarithms. An untimed pass counted one private-key operation for each handshake.",
