@@ -19,9 +19,13 @@ def shim_library() -> Path:
 
 
 def probe(name: str) -> Path:
-    """The program built from scripts/probes/NAME.c. SHIMBENCH_PROBES names another directory."""
-    directory = os.environ.get("SHIMBENCH_PROBES") or _home() / "build" / "probes"
-    return _built(Path(directory).resolve() / name, "make probes")
+    """The program built from scripts/probes/NAME.c."""
+    return _built(probe_directory() / name, "make probes")
+
+
+def probe_directory() -> Path:
+    """SHIMBENCH_PROBES names another than the one that `make probes` fills."""
+    return Path(os.environ.get("SHIMBENCH_PROBES") or _home() / "build" / "probes").resolve()
 
 
 def commit() -> str | None:

@@ -49,7 +49,9 @@ def proven(
     require_distinct(builds)
     with tempfile.TemporaryDirectory(prefix="shimbench-") as name:
         scratch = Path(name)
-        redact = Redactor(scratch, (build.program for build in builds))
+        mentions = [str(config.shim) for config in plan.configs if config.shim]
+        mentions += [*run.command, *run.environment.values(), str(assets.probe_directory())]
+        redact = Redactor(scratch, (build.program for build in builds), mentions)
         # CPU 0 tends to serve the interrupts.
         chosen = allowed[-1] if cpu is None else cpu
         session = Session(run, plan.configs, scratch, chosen, allow_partial, redact)

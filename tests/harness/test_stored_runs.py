@@ -89,6 +89,21 @@ def test_private_directories_are_replaced(monkeypatch):
     assert redact("/srv/al/tree:/home/alice:/usr/lib") == "<openssl>:/home/alice:/usr/lib"
 
 
+def test_a_shim_or_library_path_elsewhere_is_replaced(tmp_path):
+    shim = tmp_path / "libshim.so"
+    shim.touch()
+    mentions = [f"--shim={shim}", "/srv/al/lib:/usr/lib:relative", f"{ROOT}/build", "2048"]
+    redact = Redactor(Path("/scratch"), [Path("/usr/bin/openssl")], mentions)
+    once = redact(mentions)
+    assert once == [
+        "--shim=<dir1>/libshim.so",
+        "<dir2>:/usr/lib:relative",
+        "<checkout>/build",
+        "2048",
+    ]
+    assert redact(once) == once
+
+
 def test_json_gives_the_planted_effect(tmp_path, capsys):
     store.save(simulated_run({OFF: 1.25}, noise=0), tmp_path)
     assert cli.main(["report", str(tmp_path), "--json"]) == 0
