@@ -188,3 +188,17 @@ def test_an_import_is_reported_and_plotted_as_single_samples(tmp_path):
     assert "95%" not in shown
     assert {(e.unit, e.interval.bounds) for e in report.summary.estimates} == {("ops/s", None)}
     assert cli.main(["import", *files, "--out", str(out)]) == 2
+
+
+def test_a_flood_of_runs_is_cut_short_in_tables_only(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("shimbench.importer.stored.MAX_ROWS", 3)
+    file = tmp_path / "many.txt"
+    file.write_text("rsa 2048 bits 0.000500s 0.000020s 2000.0 50000.0\n" * 5)
+    assert cli.main(["import", str(file)]) == 0
+    text = capsys.readouterr().out
+    assert "(run 3)" in text
+    assert "(run 4)" not in text
+    assert "in 5 single samples" in text
+    assert "stop at 3 lines" in text
+    assert cli.main(["import", str(file), "--json"]) == 0
+    assert len(json.loads(capsys.readouterr().out)["runs"]) == 5

@@ -16,6 +16,8 @@ from shimbench.summary import Estimate, Summary, Table
 RATE, UNIT = "rate", "ops/s"
 MAIN_BITS = 2048
 MAX_DOTS = 42
+MAX_ROWS = 500
+"""Laying out a row takes a millisecond, and 16 MiB hold 300,000 of them."""
 METHOD = (
     "Read from saved `openssl speed` output; shimbench measured nothing. Each rate is a single "
     "sample, from a machine and a setting that were not checked, so none has an interval and no "
@@ -93,8 +95,9 @@ def summarise(run: Run) -> Summary:
     operations = [op for op in OPERATIONS if any(op in rates for rates in rows.values())]
     cells = [
         [names[row], *(_number(rates[op]) if op in rates else "" for op in operations)]
-        for row, rates in rows.items()
+        for row, rates in list(rows.items())[:MAX_ROWS]
     ]
+    warnings = [f"{run.label(c)}: {w}" for c in run.configs for w in sources[c]["warnings"]]
     summary = Summary(
         _headline(run, rows, operations[0]),
         METHOD,
@@ -106,8 +109,12 @@ def summarise(run: Run) -> Summary:
             Estimate(key.config, key.case, RATE, Interval(rounds[0][0], None, 1), UNIT)
             for key, rounds in run.samples.items()
         ],
-        warnings=[f"{run.label(c)}: {w}" for c in run.configs for w in sources[c]["warnings"]],
+        warnings=warnings[:MAX_ROWS],
     )
+    if max(len(rows), len(warnings)) > MAX_ROWS:
+        summary.notes.append(
+            f"Tables and warnings stop at {MAX_ROWS} lines each: `shimbench import --json` has all."
+        )
     if any(source["processes"] > 1 for source in sources.values()):
         summary.notes.append("The rate of several processes is their total.")
     if len(rows) > MAX_DOTS:
@@ -150,6 +157,6 @@ def _sources_table(run: Run) -> Table:
             "elapsed" if source["elapsed"] else "",
             f"line {source['line']} of {source['file']}",
         ]
-        for name, source in run.settings["sources"].items()
+        for name, source in list(run.settings["sources"].items())[:MAX_ROWS]
     ]
     return Table("Sources", ["", "version", "processes", "clock", "from"], rows)
