@@ -39,6 +39,7 @@ class Line(NamedTuple):
 COLUMN = r"(?:sign|verify|encrypt|decrypt|encr\.?|decr\.?)(?:/s)?"
 GAP = r"[ |;,*\"]"
 PROMPT = "$#%>\u276f"
+PROGRAM = r"(?:open|libre)ssl[\w.-]{0,40}+"
 WRAPPERS = (
     r"(?:\w++=\S*+ )*+(?:(?:sudo|time|env|nice|taskset|numactl|docker|shimbench) (?:\S++ )*?)?"
 )
@@ -70,14 +71,14 @@ PATTERNS = [
         ),
         (
             Kind.COMMAND,
-            rf"(?:^|[{PROMPT}] ?)({WRAPPERS}[^ {PROMPT}]*?(?:open|libre)ssl[\w.-]* speed\b.*)",
+            rf"(?:^|[{PROMPT}] ?)({WRAPPERS}[^ {PROMPT}]*?{PROGRAM} speed\b.*)",
         ),
         (
             Kind.NOISE,
             r"^(?:built on|options|compiler|CPUINFO|platform|\w+DIR|Seeding source|Got):"
             r"|^\+[FH]\d*:|^(?:The 'numbers'|type \d|Don't understand|engine \"|-[DWfm]\w)"
             r"|^(?:real|user|sys) \d|:error:|\d\.\d+[ks]\b.* \d+\.\d+k?$|\bop op/s$|^\W*$"
-            r"|^(?:\S+@\S.*[$#%]|\S*\$)(?: |$)",
+            r"|^(?:\S[^\s@]*+@\S.*[$#%]|\S*\$)(?: |$)",
         ),
         (Kind.HEADING, r"^(?:#|==|--|\*\*|\[)|:$"),
     )
