@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from shimbench import __version__, discovery
 from shimbench.errors import Exit, ShimbenchError
 
+MAX_SECONDS = 1_000_000
 EXAMPLES = """\
 examples:
   shimbench run                      the four configurations under `openssl speed`
@@ -38,12 +39,15 @@ def positive_int(text: str) -> int:
 
 
 def positive_float(text: str) -> float:
+    """A number of seconds. Plans count out their rounds, and timeouts must fit the system's."""
     try:
         value = float(text)
     except ValueError:
         value = math.nan
     if not 0 < value < math.inf:
         raise argparse.ArgumentTypeError(f"{text!r} is not a number above zero")
+    if value > MAX_SECONDS:
+        raise argparse.ArgumentTypeError(f"{text!r} is too long: at most {MAX_SECONDS:,} seconds")
     return value
 
 

@@ -147,3 +147,10 @@ def test_figures_are_the_same_bytes_in_another_process(tmp_path):
     report = reports.load(directory)
     for kind, content in draw.images(report.summary.figures[""], report.context, "light").items():
         assert (tmp_path / "plots" / f"name.{kind}").read_bytes() == content
+
+
+@pytest.mark.parametrize("flag", ["--seconds", "--time-limit"])
+def test_an_endless_duration_is_refused(flag, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        cli.main(["run", flag, "1e30"])
+    assert "at most 1,000,000 seconds" in capsys.readouterr().err
