@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
-from shimbench import assets, children, machine, store
+from shimbench import assets, children, machine, store, wording
 from shimbench.errors import InputError, MeasurementError
 from shimbench.model import Json, Run, Sample
 from shimbench.openssl import OpenSSL, require_distinct
@@ -67,7 +67,7 @@ def adopt(session: Session, stored: Run) -> None:
     if changed := [name for name in now if now[name] != then[name]]:
         raise InputError(f"cannot resume: changed since then: {', '.join(changed)}; start anew")
     session.run = stored
-    session.note(f"Resumed after {stored.rounds} rounds.")
+    session.note(f"Resumed after {wording.count(stored.rounds, 'round')}.")
 
 
 def measure(
