@@ -114,6 +114,19 @@ def test_unlike_runs_are_refused_with_the_reason(tmp_path, compare, candidate, r
     assert not (tmp_path / "out").exists()
 
 
+def test_a_size_or_configuration_that_the_runs_lack_is_named(tmp_path, capsys):
+    cut = quiet(seed=2)
+    del cut.configs[configs.DEFAULTS]
+    cut.samples = {key: s for key, s in cut.samples.items() if key.config != configs.DEFAULTS}
+    for name, run in (("old", quiet()), ("new", quiet(seed=2)), ("cut", cut)):
+        store.save(run, store.claim(tmp_path / name, "speed"))
+    check = ["check", "--baseline-run", str(tmp_path / "old"), "--candidate-run"]
+    assert cli.main([*check, str(tmp_path / "new"), "--bits", "4096"]) == 2
+    assert "--bits 4096: the runs have only 2048" in capsys.readouterr().err
+    assert cli.main([*check, str(tmp_path / "cut")]) == 2
+    assert "lacks the configuration defaults" in capsys.readouterr().err
+
+
 def test_labels_stay_text(tmp_path, compare):
     candidate = quiet({configs.OFF: 0.9}, 2)
     candidate.configs[configs.OFF] = dataclasses.replace(

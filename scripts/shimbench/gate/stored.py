@@ -21,6 +21,8 @@ def load(path: Path) -> Run:
     run = reports.load(path).run
     if run.study != "speed":
         raise InputError(f"{path} is a run of {run.study}: name one made by `shimbench run speed`")
+    if missing := [name for name in CONFIGS if name not in run.configs]:
+        raise InputError(f"{path}: damaged: it lacks the configuration {missing[0]}")
     return run
 
 
@@ -31,6 +33,9 @@ def default_bits(baseline: Run) -> list[int]:
 def require_comparable(baseline: Run, candidate: Run, bits: Sequence[int]) -> None:
     """Refuses with every reason. Reach is known, and checked, once the candidate has proofs."""
     then, now = _conditions(baseline), _conditions(candidate)
+    sizes = baseline.settings["bits"]
+    if sizes == candidate.settings["bits"] and (absent := sorted(set(bits) - set(sizes))):
+        raise InputError(f"--bits {absent[0]}: the runs have only {', '.join(map(str, sizes))}")
     if candidate.proofs:
         then["reach"], now["reach"] = baseline.reach, candidate.reach
     differing = [name for name in then if then[name] != now[name]]
