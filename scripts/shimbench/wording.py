@@ -27,8 +27,8 @@ def times(ratio: Interval) -> str:
 
 def amount(level: Interval) -> str:
     """For a table: "2,220 ±1.3%"."""
-    digits = max(0, 2 - math.floor(math.log10(level.value)))
-    spread = f" ±{100 * level.half_width:.1f}%" if level.bounds else ""
+    digits = max(0, 2 - math.floor(math.log10(abs(level.value) or 1)))
+    spread = f" ±{100 * abs(level.half_width):.1f}%" if level.bounds and level.value else ""
     return f"{level.value:,.{digits}f}{spread}"
 
 

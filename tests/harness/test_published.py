@@ -13,7 +13,9 @@ from shimbench.errors import InputError
 from shimbench.published import blocks
 from shimbench.published.__main__ import main
 from shimbench.published.parts import Sources
+from shimbench.stats import Interval
 from shimbench.studies.speed import Speed
+from shimbench.summary import Estimate
 
 
 def block(request, body=""):
@@ -47,6 +49,17 @@ def test_a_stale_number_is_caught(root, capsys):
     assert main([str(root), "--only", "docs", "--check"]) == 1
     assert "README.md does not match" in capsys.readouterr().err
     assert readme.read_text() == stale
+
+
+def test_a_ratio_of_time_is_quoted_but_never_called_faster(root):
+    sources = Sources(root)
+    estimates = sources.report(root / "results/speed").summary.estimates
+    estimates.append(Estimate("a", "b", "time", Interval(1.03, (1.02, 1.04), 3), "time ratio"))
+    estimates.append(Estimate("c", "d", "added_time", Interval(-0.5, (-1, 0), 3), "ms"))
+    assert sources.part("results/speed", "estimate", ["a", "b"]).startswith("+3.0%")
+    assert sources.part("results/speed", "estimate", ["c", "d", "amount"]) == "-0.500 ±100.0%"
+    with pytest.raises(InputError, match="0 estimates match"):
+        sources.part("results/speed", "estimate", ["a", "b", "finding"])
 
 
 def test_stale_missing_and_stray_figures_are_caught(root, capsys, monkeypatch):

@@ -2,7 +2,7 @@
 
 import json
 import pkgutil
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ STYLES: dict[str, Callable[[Interval], str]] = {
     "verdict": wording.verdict,
     "amount": wording.amount,
 }
+TIME_RATIOS = ("time ratio", "constant ÷ variable time")
 OWN_PACKAGES = ("shimbench.", "upstream.")
 
 
@@ -97,7 +98,7 @@ def _choose(tables: list[Table], words: list[str]) -> Table:
 
 
 def _estimate(report: Report, words: list[str]) -> str:
-    """`SUBJECT CASE [STYLE] [metric=NAME] [baseline=NAME]`."""
+    """`SUBJECT CASE [STYLE] [metric=NAME] [baseline=NAME] [unit=NAME]`."""
     if len(words) < 2:
         raise InputError("an estimate needs a SUBJECT and a CASE, as in `--format csv`")
     wanted, style = {"subject": words[0], "case": words[1]}, "percent"
@@ -105,19 +106,27 @@ def _estimate(report: Report, words: list[str]) -> str:
         field, _, value = word.partition("=")
         if word in STYLES:
             style = word
-        elif field in ("metric", "baseline"):
+        elif field in ("metric", "baseline", "unit"):
             wanted[field] = value
         else:
-            raise InputError(f"{word!r} is not metric=, baseline= or one of {', '.join(STYLES)}")
-    pool = [e for e in report.summary.estimates if (e.unit == "ratio") != (style == "amount")]
+            known = ", ".join(STYLES)
+            raise InputError(f"{word!r} is not metric=, baseline=, unit= or one of {known}")
+    pool = [e for e in report.summary.estimates if style in _styles_for(e.unit)]
     found = [e for e in pool if all(getattr(e, field) == v for field, v in wanted.items())]
     if len(found) != 1:
         choices = (
             f"{field}: {', '.join(dict.fromkeys(str(getattr(e, field)) for e in found or pool))}"
-            for field in ("subject", "case", "metric", "baseline")
+            for field in ("subject", "case", "metric", "baseline", "unit")
         )
         raise InputError(f"{len(found)} estimates match: choose by {'; '.join(choices)}")
     return STYLES[style](found[0].interval)
+
+
+def _styles_for(unit: str) -> Collection[str]:
+    """Above 1 a ratio of time is slower, so the words "faster" and "slower" do not fit it."""
+    if unit in TIME_RATIOS:
+        return ("percent", "times")
+    return STYLES.keys() - {"amount"} if unit == "ratio" else ("amount",)
 
 
 def _of_json(path: Path, part: str, words: list[str]) -> str:
