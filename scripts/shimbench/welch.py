@@ -1,11 +1,11 @@
 """Welch's t-test of a fixed secret against random ones, from each round's moments."""
 
 import math
-import statistics
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from shimbench.stats import CONFIDENCE, Interval
+from shimbench import stats
+from shimbench.stats import Interval
 
 THRESHOLD = 4.5
 """Without a leak, one test in about 150,000 has a larger |t|."""
@@ -47,11 +47,5 @@ def combined_t(rounds: Iterable[Moments]) -> float:
 
 def difference(rounds: Sequence[Moments]) -> Interval | None:
     """Fixed minus random, with Student's t interval over the rounds that kept both classes."""
-    from scipy.special import stdtrit
-
     values = [m.difference for m in rounds if m.fixed_count and m.random_count]
-    if (n := len(values)) < 2:
-        return Interval(values[0], None, n) if values else None
-    mean = statistics.fmean(values)
-    half = float(stdtrit(n - 1, (1 + CONFIDENCE) / 2)) * statistics.stdev(values) / math.sqrt(n)
-    return Interval(mean, (mean - half, mean + half), n)
+    return stats.mean(values) if values else None
