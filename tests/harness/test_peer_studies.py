@@ -57,6 +57,7 @@ def test_constant_time_leaves_out_what_a_library_lacks(tmp_path):
     rows = {row[0]: row for row in constant_time.STUDY.summarise(run).tables[0].rows}
     assert rows["Multiply: OpenSSL"][2:] == ["", "none exported"]
     assert {"Inverse: shim's inverse", "RSA-1024: everything on, blinded"} <= set(rows)
+    assert "Two exponentiations: everything on" not in rows  # `auto` may leave it to libcrypto
 
 
 def test_a_peer_named_wrongly_is_bad_input(tmp_path):

@@ -27,9 +27,9 @@ OPERATIONS = {
     "modular multiply": (STOCK, GMP),
     "inverse": (STOCK, GMP, ON_INVERSE, EVERYTHING),
     "exponentiation": (STOCK, GMP),
-    "two exponentiations": (STOCK, GMP, modexp.FORCED, EVERYTHING),
+    "two exponentiations": (STOCK, GMP, modexp.FORCED),
 }
-"""The configurations that each is shown for: the shim's only where it has a kernel."""
+"""The configurations that each is shown for: the shim's only where its kernel is sure to run."""
 CASES = [
     f"{timing} {operation}"
     for operation in (*OPERATIONS, "blinded RSA", "unblinded RSA")
@@ -59,6 +59,8 @@ NOTES = [
     "Variable-time RSA is libcrypto's older CRT code with BN_mod_exp_mont on unflagged operands, "
     "chosen inside the probe. Only the constant-time code can use IFMA. This compares speed, and "
     "says nothing about whether OpenSSL is safe without blinding.",
+    "With everything on, RSA keeps libcrypto's exponentiation wherever SHIM_MODEXP=auto finds that "
+    "faster, as is usual with IFMA.",
 ]
 
 
