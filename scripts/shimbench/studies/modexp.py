@@ -100,9 +100,10 @@ class ModExp(Study):
             }
             headline += f" {masked}"
         notes = [
-            "OpenSSL and BoringSSL blind every operation, and check its result with the public "
-            "key. Intel IPP's calls take no randomness for blinding, and only its signing is given "
-            "the public key for that check, so it does less work."
+            "OpenSSL blinds every operation, and checks its result with the public key. So does "
+            "Debian's BoringSSL; later ones dropped blinding. Intel IPP's calls take no randomness "
+            "for blinding, and only its signing is given the public key for that check, so it does "
+            "less work."
         ]
         if not by_state:
             notes.append("The control's times show no separate fast and slow states of the host.")
