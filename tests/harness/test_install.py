@@ -8,6 +8,8 @@ import sys
 import pytest
 from harness_support import ROOT
 
+from shimbench import assets
+
 PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
 PLAIN = {"PATH": os.environ["PATH"]}
 
@@ -47,5 +49,5 @@ def test_wheel_built_from_git_runs_the_main_study(tmp_path):
     call(sys.executable, site / "bin" / "shimbench", *study, "--also", "addsub", **outside)
     assert (tmp_path / "out" / "speed.png").stat().st_size > 10_000
     stored = (tmp_path / "out" / "addsub" / "run.json").read_text()
-    assert "shimbench/native/libshim.so" in stored
+    assert assets.sha256(site / "shimbench" / "native" / "libshim.so") in stored
     assert call("git", "rev-parse", "HEAD").stdout.startswith(json.loads(stored)["commit"])
