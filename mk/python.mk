@@ -28,7 +28,7 @@ endif
 # The build runs in a second make so that the compiler is there first, even under -j.
 bench:
 	@scripts/need-packages.sh $(BENCH_PACKAGES)
-	@$(MAKE) --no-print-directory all probes venv
+	@$(MAKE) --no-print-directory -j $$(($$(nproc) + 1)) venv all probes
 	SHIMBENCH_PROBES=$(BUILD)/probes $(SHIMBENCH) run $(ARGS) --also addsub --also first-use
 
 figures: venv

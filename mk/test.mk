@@ -12,7 +12,7 @@ UPSTREAM_OPENSSL_DIR ?= $(BUILD)/openssl
 
 test:
 	@scripts/need-packages.sh $(TEST_PACKAGES)
-	@$(MAKE) --no-print-directory all probes venv-dev upstream-openssl
+	@$(MAKE) --no-print-directory -j $$(($$(nproc) + 1)) venv-dev all probes upstream-openssl
 	UPSTREAM_OPENSSL_DIR=$(UPSTREAM_OPENSSL_DIR) SHIMBENCH_PROBES=$(BUILD)/probes \
 		$(VENV)/bin/python -m pytest -q -n auto --maxprocesses 4 --dist loadfile $(ARGS)
 
