@@ -79,6 +79,15 @@ def test_report_quotes_the_library_path(tmp_path):
     assert report["libcrypto"]["path"] == str(copy)
 
 
+@pytest.mark.parametrize("name", [b"\xff", b"\xe0\x80\x80", b"\xed\xa0\x80", b"\xf4\x90\x80\x80"])
+def test_report_is_json_when_the_path_is_not_utf8(tmp_path, name):
+    folder = tmp_path / os.fsdecode(name)
+    folder.mkdir()
+    shutil.copy(run(*VERSION).report["libcrypto"]["path"], folder / "libcrypto.so.3")
+    report = run(*VERSION, env={"LD_LIBRARY_PATH": str(folder)}).report
+    assert report["libcrypto"]["path"] == f"{tmp_path}/{name.decode('latin-1')}/libcrypto.so.3"
+
+
 def test_exports_only_the_hooks_and_needs_only_libc():
     symbols = run("nm", "-D", "--defined-only", "--format=just-symbols", SHIM, shim=None).stdout
     hooks = {"BN_add", "BN_sub", "BN_uadd", "BN_usub", "RSA_blinding_on", "RSA_blinding_off"}
