@@ -156,7 +156,7 @@ def test_an_interrupt_keeps_rounds_ends_children_and_resumes(
         f"  echo $$ >>{tmp_path}/pids; exec sleep 600\nfi\n"
         f'exec "{assets.probe("addsub")}" "$@"',
     )
-    command = [*SHIMBENCH, *QUICK_ADDSUB, "--rounds", "3", "--out", str(out)]
+    command = [*SHIMBENCH, *QUICK_ADDSUB, "--rounds", "3", "--out", str(out), "--also", "startup"]
     with subprocess.Popen(
         command,
         env=environment(SHIMBENCH_PROBES=str(tmp_path)),
@@ -184,6 +184,7 @@ def test_an_interrupt_keeps_rounds_ends_children_and_resumes(
     after = store.load(out)
     assert (after.rounds, after.finished, after.seed) == (3, True, before.seed)
     assert all(after.samples[key][0] == rounds[0] for key, rounds in before.samples.items())
+    assert store.load(out / "startup").finished
 
 
 def test_a_rounds_order_depends_on_seed_and_number_alone():

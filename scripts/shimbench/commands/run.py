@@ -40,10 +40,7 @@ def main(argv: list[str]) -> int:
             raise InputError("--resume takes the study and its flags from the run: give no others")
         _resume(args.resume)
     else:
-        directory = _run(argv, args.out)
-        for name in dict.fromkeys(args.also):
-            if name != args.study:
-                _run(_short_run(name, args), directory / name)
+        _run_companions(args, _run(argv, args.out))
     return Exit.OK
 
 
@@ -78,6 +75,12 @@ def parse(argv: list[str]) -> argparse.Namespace:
     )
     study.find(name).add_arguments(parser)
     return parser.parse_args(argv)
+
+
+def _run_companions(main_run: argparse.Namespace, directory: Path) -> None:
+    for name in dict.fromkeys(main_run.also):
+        if name != main_run.study:
+            _run(_short_run(name, main_run), directory / name)
 
 
 def _short_run(name: str, main_run: argparse.Namespace) -> list[str]:
@@ -151,7 +154,7 @@ def _resume(directory: Path) -> None:
         raise InputError(f"{file}: cannot resume from it: {error}") from None
     # The flags may hold relative paths.
     with contextlib.chdir(started_in if started_in.is_dir() else Path.cwd()):
-        _run(argv, directory, stored)
+        _run_companions(parse(argv), _run(argv, directory, stored))
 
 
 def _publish(directory: Path) -> None:
