@@ -12,7 +12,7 @@ from shim_support import C_DIR, CPU_FLAGS, ROOT, SHIM, build_shim, needs_cpu
 from trace_support import trace
 
 KERNEL_DIR = ROOT / "shim" / "kernels"
-SOURCES = ["modexp_avx512.c", "mont_avx512.c", "mont_limbs.c"]
+SOURCES = ["modexp_avx512.c", "modmul_avx512.c", "modmul_divide.c", "modmul_limbs.c"]
 BUILDS = {
     "gcc": ["gcc", "-O2"],
     "clang": ["clang", "-O2"],
@@ -22,8 +22,9 @@ BUILDS = {
     ],
     "simde": ["gcc", "-O1", "-DSHIM_SIMDE", "-DSHIM_CHECK_BOUNDS", "-Wno-psabi"],
 }
-TRACED_SYMBOLS = ("mont_shape_for", "modexp_x2_avx512", "modexp_scratch_bytes")
-DIGIT_BITS = {16: 47, 24: 46, 32: 45}
+TRACED_SYMBOLS = ("modmul_shape_for", "modexp_x2_avx512", "modexp_scratch_bytes")
+LIMBS = (16, 24, 32)
+DIGIT_BITS = 47
 
 
 class Build:
@@ -75,7 +76,7 @@ def build(tmp_path_factory):
 
 
 def edge_moduli(limbs, rng):
-    bits, width = 64 * limbs, DIGIT_BITS[limbs]
+    bits, width = 64 * limbs, DIGIT_BITS
     halfway_digits = sum(1 << bit for bit in range(width - 1, bits, width))
     patterns = [0, -1, -3, halfway_digits, ~halfway_digits, -(1 << bits // 2)]
     return [x % 2**bits | 1 << bits - 1 | 1 for x in [*patterns, rng.getrandbits(bits)]]
@@ -84,10 +85,7 @@ def edge_moduli(limbs, rng):
 def edge_bases(modulus, limbs, rng):
     bits = 64 * limbs
     near = [0, 1, 2, modulus // 2, modulus // 2 + 1, modulus - 2, modulus - 1, modulus]
-    # The kernel sees base * R, so aim that at the edges too.
-    r_inverse = pow(2, -DIGIT_BITS[limbs] * (3 * limbs // 2 - 2), modulus)
-    aimed = [x * r_inverse % modulus for x in [1, -1, modulus // 2, *edge_moduli(limbs, rng)[3:5]]]
-    return [*near, *aimed, 2**bits - 1, rng.getrandbits(bits)]
+    return [*near, *edge_moduli(limbs, rng)[3:5], 2**bits - 1, rng.getrandbits(bits)]
 
 
 @functools.cache
@@ -130,7 +128,7 @@ def computed(build, limbs, data):
 
 
 @pytest.mark.parametrize("full_length", [False, True], ids=["edges", "full-length"])
-@pytest.mark.parametrize("limbs", DIGIT_BITS)
+@pytest.mark.parametrize("limbs", LIMBS)
 @pytest.mark.parametrize("name", BUILDS)
 def test_powers_equal_pythons(build, name, limbs, full_length):
     data, expected = cases(limbs, full_length)
@@ -139,7 +137,7 @@ def test_powers_equal_pythons(build, name, limbs, full_length):
 
 @pytest.mark.parametrize("name", BUILDS)
 def test_products_of_extreme_digits_equal_gmps(build, name):
-    done = build(name).run("modexp_mont")
+    done = build(name).run("modexp_products")
     assert done.returncode == 0, done.stderr.decode()
     assert int(done.stdout) > 1000
 
@@ -159,16 +157,21 @@ def test_a_secret_left_on_the_stack_is_caught(build, tmp_path):
 
 
 def test_a_lost_carry_is_caught(build, tmp_path):
-    faulty = build("simde").with_fault(tmp_path, "mont_limbs.c", "(sum >> 64) + r[i]", "r[i]")
+    faulty = build("simde").with_fault(tmp_path, "modmul_limbs.c", "(sum >> 64) + r[i]", "r[i]")
     data, expected = cases(16, False)
     assert computed(faulty, 16, data) != expected
 
 
 def test_a_digit_beyond_its_bound_is_caught(build, tmp_path):
     faulty = build("simde").with_fault(
-        tmp_path, "mont_columns.h", "_mm512_sub_pd(wide, carry)", "wide"
+        tmp_path, "modmul_columns.h", "_mm512_sub_pd(wide, carry)", "wide"
     )
-    assert b"check_within_var: Assertion" in faulty.run("modexp_mont").stderr
+    assert b"check_within_var: Assertion" in faulty.run("modexp_products").stderr
+
+
+def test_a_poor_quotient_estimate_is_caught(build, tmp_path):
+    faulty = build("simde").with_fault(tmp_path, "modmul_divide.c", "step < 6", "step < 5")
+    assert faulty.run("modexp_products").returncode != 0
 
 
 @pytest.fixture(scope="module")
@@ -183,15 +186,15 @@ def test_secrets_steer_no_branch_and_no_address(build, tracer, name):
     shim = SHIM if name == "shipped" else build(name).as_shim()
     products = tracer("products", shim=shim)
     assert products.leaks == []
-    assert products.missed(shim, r"(multiply|square|reduce|spread)_(1024|1536|2048)") == []
+    assert products.missed(shim, r"(multiply|square|fold)_(1024|1536|2048)") == []
     # The code around the products is the same for every length.
     assert tracer("kernel", 16, shim=shim).leaks == []
 
 
 def test_a_branch_on_the_modulus_is_caught(build, tracer, tmp_path):
-    select = "uint64_t too_small = opaque(shifted_out - borrow);"
-    leak = select + 'if (too_small) __asm__ volatile("nop");'
-    faulty = build("gcc").with_fault(tmp_path, "mont_limbs.c", select, leak)
+    select = "sum = (sum >> 64) + r[i] + (modulus[i] & mask);"
+    leak = select + 'if (modulus[i]) __asm__ volatile("nop");'
+    faulty = build("gcc").with_fault(tmp_path, "modmul_limbs.c", select, leak)
     assert "branch" in tracer("kernel", 16, shim=faulty.as_shim()).kinds
 
 

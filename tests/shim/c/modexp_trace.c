@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "kernels/modexp.h"
-#include "kernels/mont.h"
+#include "kernels/modmul.h"
 #include "libcrypto/bignum.h"
 #include "trace.h"
 
@@ -45,19 +45,20 @@ static void fill_digits(void *digits, size_t bytes, enum secret secret)
 
 static void trace_products(size_t limbs)
 {
-    static struct mont_context context;
-    static vec a[MONT_MAX_VECTORS], b[MONT_MAX_VECTORS];
-    __typeof__(mont_shape_for) *shape_for = trace_symbol("mont_shape_for");
-    const struct mont_shape *shape = shape_for(limbs);
-    for (int step = 0; step < 3; step++) {
+    static struct modmul_context context;
+    static vec a[MODMUL_MAX_VECTORS], b[MODMUL_MAX_VECTORS];
+    static vec powers[MODMUL_MAX_DIGITS * MODMUL_MAX_VECTORS];
+    __typeof__(modmul_shape_for) *shape_for = trace_symbol("modmul_shape_for");
+    const struct modmul_shape *shape = shape_for(limbs);
+    for (int step = 0; step < 2; step++) {
         trace_case("step %d, %zu limbs", step, limbs);
         for (int secret = 0; secret < SECRETS; secret++) {
             fill_digits(&context, sizeof context, secret);
             fill_digits(a, sizeof a, secret);
             fill_digits(b, sizeof b, secret);
+            fill_digits(powers, sizeof powers, secret);
+            context.powers = powers;
             if (step == 0)
-                TRACE(shape->spread(&context.modulus, a));
-            else if (step == 1)
                 TRACE(shape->square(a, a, &context));
             else
                 TRACE(shape->multiply(a, a, b, &context));
