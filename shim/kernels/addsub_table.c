@@ -17,13 +17,16 @@ static const struct {
     unsigned features;
     struct addsub_plan plan;
 } rows[] = {
-    /* Not measured. Keeps RSA-4096's 64 limbs off the 512-bit units, which lower the clock. */
-    {CPU_AVX512 | CPU_SKYLAKE_SERVER, {&addsub_avx512, 66, 66, NEVER}},
+    /*
+     * Measured on Skylake-SP. One 512-bit addition lowers the clock for the code around it. Up to
+     * RSA-4096, key generation adds at most 33 limbs, and blinding 65 in place: those stay scalar.
+     */
+    {CPU_AVX512 | CPU_SKYLAKE_SERVER, {&addsub_avx512, 48, 66, NEVER}},
     /* Measured on Zen 4. */
     {CPU_AVX512 | CPU_AMD, {&addsub_avx512, 16, 48, 64}},
     /* Not measured. Ice Lake and later barely lower the clock for integer additions. */
     {CPU_AVX512, {&addsub_avx512, 16, 48, NEVER}},
-    /* On Zen 4 the narrower vectors don't beat an unrolled adc chain. Not measured elsewhere. */
+    /* On Zen 4 and Skylake-SP the narrower vectors don't beat an unrolled adc chain. */
     {0, {&addsub_scalar, NEVER, NEVER, NEVER}},
 };
 

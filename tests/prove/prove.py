@@ -136,6 +136,7 @@ def all_claims():
         lengths = [count * lanes + count % lanes for count in VECTOR_COUNTS]
         yield from call_claims(kernel, lengths, lengths[-1])
     yield from call_claims("scalar", range(18), 17)
+    yield from call_claims("scalar", [128, 135], 135)  # its loop for long operands
     yield from fixed_path_claims()
 
 

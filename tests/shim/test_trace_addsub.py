@@ -37,9 +37,10 @@ def driver(program):
 
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_every_instruction_of_a_kernel_is_independent_of_secrets(driver, shim, kernel):
-    result = trace(driver, kernel, *KERNEL_LENGTHS, shim=shim, symbols=SYMBOLS)
+    lengths = (*KERNEL_LENGTHS, *(range(128, 135) if kernel == "scalar" else ()))
+    result = trace(driver, kernel, *lengths, shim=shim, symbols=SYMBOLS)
     assert result.leaks == []
-    assert result.missed(shim, f"{kernel}_(add|sub)(_carry|_borrow)?") == []
+    assert result.missed(shim, f"{kernel}_(add|sub)(_carry|_borrow|_long)?") == []
 
 
 @pytest.mark.parametrize("route", ["exported", "redirected"])
