@@ -105,18 +105,32 @@ def test_auto_races_stock_where_it_has_no_ifma(use_key, openssl):
         rounds=rounds, faults="d", openssl=openssl, modexp="auto", env=WITHOUT_IFMA
     )
     assert ours["digest"] == stock["digest"]
-    # The winner serves the last two operations.
+    # The leader serves the last two operations.
     assert served in ((KERNEL_TRIALS, KERNEL_TRIALS + 2) if "avx512vl" in CPU_FLAGS else (0,))
 
 
-@pytest.mark.parametrize(
-    ("kernel_ns", "stock_ns", "winner"),
-    [(1000, 2000, "k"), (1000, 1160, "k"), (1000, 1140, "s"), (2000, 1000, "s"), (0, 1000, "s")],
-)
-def test_the_kernel_must_win_the_race_clearly(program, kernel_ns, stock_ns, winner):
-    race = program("modexp_race.c", SHIM.parent / "shim/hooks/modexp_race.c", libs=())
-    turns = run(race, kernel_ns, stock_ns, shim=None).stdout
-    assert turns == "K" * KERNEL_TRIALS + "S" * STOCK_TRIALS + winner * 2
+def race(program, kernel_ns, stock_ns, busy_calls=0):
+    player = program("modexp_race.c", SHIM.parent / "shim/hooks/modexp_race.c", libs=())
+    return run(player, kernel_ns, stock_ns, busy_calls, shim=None).stdout
+
+
+BOUT = ("K" * KERNEL_TRIALS).ljust(64, "S")
+
+
+@pytest.mark.parametrize("stock_ns", [2000, 1160])
+def test_a_clear_win_ends_the_race(program, stock_ns):
+    turns = race(program, 1000, stock_ns)
+    assert turns == ("K" * KERNEL_TRIALS + "S" * STOCK_TRIALS).ljust(len(turns), "k")
+
+
+@pytest.mark.parametrize(("kernel_ns", "stock_ns"), [(1000, 1140), (2000, 1000), (0, 1000)])
+def test_without_a_clear_win_stock_keeps_the_job(program, kernel_ns, stock_ns):
+    assert race(program, kernel_ns, stock_ns) == 4 * BOUT + "ss"
+
+
+def test_a_kernel_that_met_a_busy_host_wins_the_next_bout(program):
+    turns = race(program, 1000, 1500, busy_calls=KERNEL_TRIALS)
+    assert turns == (BOUT + "KKK").ljust(len(turns), "k")
 
 
 @needs_program("qemu-x86_64")
