@@ -1,31 +1,46 @@
-"""Tells apart the rounds in which a shared host was fast from those in which it was slow."""
+"""Compares two sides when a shared host is at its fastest, and when it is at its slowest.
 
-import math
-import statistics
-from collections.abc import Mapping
+The host may change state between two turns of one round, so no round can be called fast or slow.
+Each side's turns are sorted by their own times instead. Noise then moves both sides alike, where
+sorting by the baseline's times would pass its noise off as a difference between the states.
+"""
 
-MIN_ROUNDS = 4
-MIN_GAP = math.log(1.15)
-MIN_SEPARATION = 5
-"""The gap in standard deviations. Halving one normal gives 2.7, and one uniform 3.5."""
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from shimbench.stats import CONFIDENCE, Interval
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+STATES = ("fast", "slow")
+MIN_ROUNDS = 12
 
 
-def split(times: Mapping[int, float]) -> dict[str, list[int]]:
-    """The "fast" and the "slow" rounds, or nothing unless the times form two clear groups.
+def ratio(times: Sequence[float], other: Sequence[float], state: str) -> Interval:
+    """`other`'s time over `times`', each the geometric mean of its fastest or slowest quarter.
 
-    Give it a control that is in none of the ratios to be split: sorting rounds by a ratio's own
-    denominator would turn that side's noise into a difference between the states.
+    Both have one time for each round. The interval is a percentile bootstrap over rounds.
     """
-    order = sorted(times, key=times.__getitem__)
-    logs = [math.log(times[index]) for index in order]
+    import numpy as np
+    from scipy.stats import bootstrap
 
-    def scatter(cut: int) -> float:
-        return sum(len(group) * statistics.pvariance(group) for group in (logs[:cut], logs[cut:]))
+    quarter = len(times) // 4
+    part = slice(quarter) if state == "fast" else slice(-quarter, None)
 
-    cut = min(range(1, len(logs)), key=scatter, default=0)
-    if min(cut, len(logs) - cut) < MIN_ROUNDS:
-        return {}
-    gap = statistics.fmean(logs[cut:]) - statistics.fmean(logs[:cut])
-    if gap < max(MIN_GAP, MIN_SEPARATION * math.sqrt(scatter(cut) / len(logs))):
-        return {}
-    return {"fast": sorted(order[:cut]), "slow": sorted(order[cut:])}
+    def gap(x: "NDArray[np.float64]", y: "NDArray[np.float64]", axis: int) -> "NDArray[np.float64]":
+        return np.asarray((np.sort(y, axis) - np.sort(x, axis))[..., part].mean(axis))
+
+    logs = np.log(times), np.log(other)
+    found = bootstrap(
+        logs,
+        gap,
+        paired=True,
+        n_resamples=2000,
+        confidence_level=CONFIDENCE,
+        method="percentile",
+        random_state=np.random.default_rng(0),
+    )
+    low, high = np.exp(found.confidence_interval)
+    return Interval(float(np.exp(gap(*logs, axis=-1))), (float(low), float(high)), len(times))

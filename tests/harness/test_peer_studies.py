@@ -94,17 +94,24 @@ def test_pairing_removes_the_heavy_tail_and_a_tie_is_not_called():
 
 def test_each_state_of_the_host_gets_its_own_ratio():
     run = made_up([STOCK, STOCK_AGAIN, modexp.AUTO], {"bits": [2048], "seconds": 1})
-    for stock, ours in [(100, 100), (200, 125)] * 5:
+    for stock, ours in [(100, 100), (200, 125)] * 6:
         run.add_round(
             Sample(name, f"{operation} 2048", METRIC, [ours if name == modexp.AUTO else stock])
             for name in run.configs
             for operation in modexp.OPERATIONS
         )
-    _, fast, slow = modexp.STUDY.summarise(run).tables[-1].rows[0]
-    assert (fast[:5], slow[:5]) == ("1.00×", "1.60×")
+    rows = {row[0]: row[1] for row in modexp.STUDY.summarise(run).tables[-1].rows}
+    assert rows[f"{modexp.AUTO} ÷ stock, fast host"].startswith("1.00×")
+    assert rows[f"{modexp.AUTO} ÷ stock, slow host"].startswith("1.60×")
 
 
-def test_wide_noise_is_not_two_states():
+@pytest.mark.parametrize(("state", "truth"), [("fast", 1.5), ("slow", 1.9)])
+def test_state_intervals_hold_when_the_host_flips_between_turns(state, truth):
     rng = random.Random(2)
-    assert host_states.split({i: rng.lognormvariate(5, 0.3) for i in range(30)}) == {}
-    assert host_states.split({0: 100}) == {}
+
+    def turns(fast, slow):
+        return [rng.choice([fast, slow]) * rng.lognormvariate(0, 0.02) for _ in range(60)]
+
+    found = [host_states.ratio(turns(100, 150), turns(150, 285), state) for _ in range(40)]
+    assert sum(interval.excludes(truth) for interval in found) <= 5
+    assert sum(interval.excludes(1.7) for interval in found) >= 30

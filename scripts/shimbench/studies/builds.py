@@ -152,7 +152,7 @@ class Builds(Study):
         result = outcome.Outcome(rule, rule.judge(comparisons(run)))
         summary = Summary(
             result.headline,
-            method=f"Each round ran `openssl speed -mr` for {run.settings['seconds']} s per "
+            method=f"Each round ran openssl speed -mr for {run.settings['seconds']} s per "
             f"operation on each pair of builds ({run.settings['schedule']}), pinned to one CPU. "
             f"Ratios are paired by round. {result.method} An untimed pass first confirmed each "
             "switch from the shim's counts.",

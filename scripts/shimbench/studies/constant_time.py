@@ -190,7 +190,7 @@ def _headline(bits: int, sides: dict[str, list[_Side]], rsa: str) -> str:
     masked = "".join(f", or {side.remark} with IFMA masked" for side in unblinded[1:])
     return (
         f"At {bits:,} bits, OpenSSL's exponentiation takes {sides['Exponentiation'][0].remark} as "
-        f"long in constant time; the dearest is {operation.lower()} in {dearest.label}, at "
+        f"long in constant time; the highest cost is {dearest.label}'s {operation.lower()}, at "
         f"{dearest.remark}. Unblinded constant-time RSA takes {unblinded[0].remark} as long as "
         f"blinded variable-time RSA{masked}."
     )

@@ -89,7 +89,7 @@ class FirstUse(Study):
         headline = (
             f"Blinded, a fresh RSA-{main} key's first signature takes {own} as long. "
             f"With the shim's inverse, {shims}. "
-            f"A whole `openssl dgst -sign` takes {process} as long."
+            f"A whole signing process takes {process} as long."
         )
         rows = [
             [f"RSA-{size}, {scope}", *(wording.times(costs[c, size, metric]) for c in BLINDED)]
@@ -100,8 +100,8 @@ class FirstUse(Study):
             headline,
             method="Signature alone: one process for each configuration, pinned to one CPU, took "
             "turns in random order; each loaded a key anew, untimed, and timed its first "
-            "EVP_PKEY_sign in CPU time. Whole process: in each round, hyperfine timed `openssl "
-            f"dgst -sign` {run.settings['runs']} times for each configuration. Ratios of the "
+            "EVP_PKEY_sign in CPU time. Whole process: in each round, hyperfine timed openssl "
+            f"dgst -sign {run.settings['runs']} times for each configuration. Ratios of the "
             "rounds' medians have Student's t intervals on their logarithms.",
             tables=[Table("First use, blinded time ÷ unblinded", ["", *BLINDED.values()], rows)],
             estimates=[
@@ -116,7 +116,7 @@ class FirstUse(Study):
             bar = Bar(config, f"RSA-{size}", cost, f"{cost.value:.2f}×", noise)
             panels.setdefault(SCOPES[metric].capitalize(), []).append(bar)
         axis = "Time of a key's first use, blinded ÷ unblinded"
-        summary.figures[""] = Bars(headline.replace("`", ""), panels, axis, 1, legend=BLINDED)
+        summary.figures[""] = Bars(headline, panels, axis, 1, legend=BLINDED)
         for metric in SCOPES:
             _add_every_configuration(summary, run, metric)
         return summary

@@ -4,7 +4,7 @@ import argparse
 import dataclasses
 from collections.abc import Sequence
 
-from shimbench import analysis, assets, compare, host_states, ifma, peers, proof, stats, turns
+from shimbench import analysis, assets, compare, host_states, ifma, peers, proof, turns
 from shimbench.configs import STOCK, STOCK_AGAIN, Config, Target
 from shimbench.figures.shapes import DifferencePanel, Differences, Row
 from shimbench.figures.times import duration
@@ -55,7 +55,7 @@ class ModExp(Study):
             configs += [ifma.masked(stock), ifma.masked(shimmed(target, "auto"))]
             if IPP in settings["peers"]:
                 configs.append(target.plain(MASKED_IPP, "Intel IPP, IFMA masked", "ipp-masked"))
-        return Plan(configs, turns.METRICS, settings, rounds=40, time_limit=90, notes=notes)
+        return Plan(configs, turns.METRICS, settings, rounds=60, time_limit=360, notes=notes)
 
     def prove(self, session: Session) -> None:
         """Size by size, because `auto` chooses for each."""
@@ -87,7 +87,7 @@ class ModExp(Study):
             for ours, other in others
             for c in cases
         ]
-        by_state = _by_state(run, cases, pairs + others)
+        by_state = _by_state(run, pairs + others) if run.rounds >= host_states.MIN_ROUNDS else []
         headline = _headline(run, AUTO, STOCK, "With SHIM_MODEXP=auto")
         figures = {"": _figure(run, headline, list(run.configs), STOCK)}
         if MASKED_STOCK in run.configs:
@@ -106,7 +106,7 @@ class ModExp(Study):
             "less work."
         ]
         if not by_state:
-            notes.append("The control's times show no separate fast and slow states of the host.")
+            notes.append(f"The host's states are told apart from {host_states.MIN_ROUNDS} rounds.")
         return Summary(
             headline,
             method="One process for each configuration, all pinned to one CPU, took turns in "
@@ -115,10 +115,11 @@ class ModExp(Study):
             f"{1000 * run.settings['seconds']:g} ms. All sides reuse one key, for one operation at "
             "a time: PKCS #1 v1.5 signing with SHA-256, and OAEP decryption. Every output is "
             "checked. Ratios are paired by round, with Student's t intervals on their logarithms. "
-            'Rounds are split into fast and slow where the times of "stock again" form two groups.',
+            "The host's fast and slow states are the fastest and slowest quarter of each side's "
+            "own turns, with bootstrap intervals.",
             tables=[
                 *(_table(run, operation, pairs + others) for operation in OPERATIONS),
-                *([_state_table(run, by_state)] if by_state else []),
+                *(_state_table(run, by_state, operation) for operation in OPERATIONS if by_state),
             ],
             estimates=estimates + by_state,
             warnings=analysis.noise_warnings(run, cases, METRIC),
@@ -176,32 +177,41 @@ def _table(run: Run, operation: str, pairs: Sequence[tuple[str, str]]) -> Table:
     return Table(f"Speed, {operation}", ["", *(f"RSA-{size}" for size in bits)], rows)
 
 
-def _by_state(run: Run, cases: Sequence[str], pairs: Sequence[tuple[str, str]]) -> list[Estimate]:
-    found = []
-    for case in cases:
-        states = host_states.split(compare.by_round(run, STOCK_AGAIN, case, METRIC))
-        for config, baseline in pairs:
-            if config == STOCK_AGAIN:
-                continue
-            logs = compare.contrast_logs(run, {config: 1, baseline: -1}, case, METRIC)
-            for state, rounds in states.items():
-                ratio = stats.from_logs([logs[index] for index in rounds])
-                found.append(
-                    Estimate(config, f"{case}, {state} host", METRIC, ratio, baseline=baseline)
-                )
-    return found
+def _times(run: Run, config: str, case: str) -> list[float]:
+    return list(compare.by_round(run, config, case, METRIC).values())
 
 
-def _state_table(run: Run, by_state: Sequence[Estimate]) -> Table:
-    rows = [
-        [
-            f"{fast.case.partition(',')[0]}: {run.label(fast.subject)} ÷ "
-            + run.label(fast.baseline or STOCK),
-            *(f"{times(e.interval)}, {e.interval.rounds} rounds" for e in (fast, slow)),
-        ]
-        for fast, slow in zip(by_state[::2], by_state[1::2], strict=True)
+def _by_state(run: Run, pairs: Sequence[tuple[str, str]]) -> list[Estimate]:
+    return [
+        Estimate(
+            config,
+            f"{case}, {state} host",
+            METRIC,
+            host_states.ratio(_times(run, config, case), _times(run, baseline, case), state),
+            baseline=baseline,
+        )
+        for config, baseline in pairs
+        for state in host_states.STATES
+        for case in _cases(run.settings["bits"])
     ]
-    return Table("Speed in each state of the host", ["", "fast", "slow"], rows)
+
+
+def _state_table(run: Run, by_state: Sequence[Estimate], operation: str) -> Table:
+    bits = run.settings["bits"]
+    stock = [_times(run, STOCK, f"{operation} {size}") for size in bits]
+    rows = {
+        "stock, fastest to slowest": [f"{duration(min(t))} to {duration(max(t))}" for t in stock]
+    }
+    for e in by_state:
+        case, _, state = e.case.partition(", ")
+        if case.startswith(operation):
+            name = f"{run.label(e.subject)} ÷ {run.label(e.baseline or STOCK)}, {state}"
+            rows.setdefault(name, []).append(times(e.interval))
+    return Table(
+        f"By state of the host, {operation}",
+        ["", *(f"RSA-{size}" for size in bits)],
+        [[name, *cells] for name, cells in rows.items()],
+    )
 
 
 STUDY = ModExp()

@@ -136,7 +136,7 @@ class Patched(Study):
         headline = _headline(levels + effects)
         summary = Summary(
             headline,
-            method=f"Each round ran `openssl speed -mr` signing for {run.settings['seconds']} s "
+            method=f"Each round ran openssl speed -mr signing for {run.settings['seconds']} s "
             "in all ten configurations at once, pinned to one CPU and started in random order. "
             "Ratios are paired by round, with Student's t intervals on their logarithms. The "
             f"intervals of patch against preload are widened so that all {len(levels + effects)} "

@@ -23,7 +23,7 @@ SIDE_SIZE_EVERY = 3
 
 SCHEDULES = {
     "interleaved": "All configurations ran at once, pinned to one CPU, so the scheduler "
-    "interleaved them every few milliseconds; `speed` divides by user CPU time.",
+    "interleaved them every few milliseconds, and each divides by user CPU time.",
     "sequential": "The configurations ran one after another, pinned to one CPU.",
 }
 
@@ -114,7 +114,7 @@ class Speed(Study):
         effects = analysis.effects(run, cases, RATE)
         summary = Summary(
             headline,
-            method=f"Each round ran `openssl speed -mr` for {run.settings['seconds']} s per "
+            method=f"Each round ran openssl speed -mr for {run.settings['seconds']} s per "
             f"operation, started in random order. {SCHEDULES[run.settings['schedule']]} Ratios "
             "are paired by round, with Student's t intervals on their logarithms. An untimed "
             "pass first confirmed each switch from the shim's counts.",
