@@ -8,8 +8,8 @@
 enum {
     WINDOW_BITS = 5,
     TABLE_ENTRIES = 1 << WINDOW_BITS,
-    /* More than the frames under modexp_x2_avx512 take in an optimised build. */
-    STACK_WIPE_BYTES = 4096,
+    /* More than the frames under modexp_x2_avx512 take, which is 8 KiB without optimisation. */
+    STACK_WIPE_BYTES = 12288,
 };
 
 struct workspace {

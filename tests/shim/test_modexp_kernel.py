@@ -22,6 +22,8 @@ BUILDS = {
     ],
     "simde": ["gcc", "-O1", "-DSHIM_SIMDE", "-DSHIM_CHECK_BOUNDS", "-Wno-psabi"],
 }
+# Their frames are the deepest.
+DEBUG_BUILDS = {"gcc-Og": ["gcc", "-Og"], "clang-O0": ["clang", "-O0"]}
 TRACED_SYMBOLS = ("modmul_shape_for", "modexp_x2_avx512", "modexp_scratch_bytes")
 LIMBS = (16, 24, 32)
 DIGIT_BITS = 47
@@ -33,7 +35,7 @@ class Build:
             pytest.skip("this CPU lacks AVX-512; the SIMDe build covers the source")
         self.name, self.directory = name, directory
         self.compiler = [
-            *BUILDS[name],
+            *(BUILDS | DEBUG_BUILDS)[name],
             "-std=c11",
             "-D_GNU_SOURCE",
             "-fPIC",
@@ -142,10 +144,10 @@ def test_products_of_extreme_digits_equal_gmps(build, name):
     assert int(done.stdout) > 1000
 
 
-@pytest.mark.parametrize("name", ["gcc", "clang"])
+@pytest.mark.parametrize("name", ["gcc", "clang", *DEBUG_BUILDS])
 def test_stack_use_is_small_and_leaves_no_secret(build, name):
     used, differing = map(int, build(name).run("modexp_residue").stdout.split())
-    assert 0 < used < 8192
+    assert 0 < used < 16384
     assert differing == 0
 
 
