@@ -12,13 +12,16 @@ static bool kernel_leads(struct modexp_race *race)
 
 struct race_turn modexp_race_next(struct modexp_race *race)
 {
-    const unsigned opening = RACE_KERNEL_TRIALS + RACE_STOCK_TRIALS;
-    const unsigned trials = atomic_load(&race->trials);
     const bool leads = kernel_leads(race);
-    if (trials >= RACE_MAX_TRIALS || (trials >= opening && leads))
+    if (atomic_load(&race->calls) / RACE_PERIOD > RACE_LAST_LOOK)
         return (struct race_turn){.kernel = leads};
-    unsigned trial = atomic_fetch_add(&race->trials, 1);
-    return (struct race_turn){.kernel = trial % RACE_PERIOD < RACE_KERNEL_TRIALS, .timed = true};
+    const unsigned call = atomic_fetch_add(&race->calls, 1);
+    const unsigned period = call / RACE_PERIOD, trial = call % RACE_PERIOD;
+    const bool bout = period == 0 || period == RACE_SECOND_LOOK || period == RACE_LAST_LOOK ||
+                      (period < RACE_EARLY_PERIODS && !leads);
+    if (bout && trial < RACE_KERNEL_TRIALS + RACE_STOCK_TRIALS)
+        return (struct race_turn){.kernel = trial < RACE_KERNEL_TRIALS, .timed = true};
+    return (struct race_turn){.kernel = leads};
 }
 
 void modexp_race_record(struct modexp_race *race, bool kernel, uint64_t ns)

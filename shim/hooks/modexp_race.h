@@ -14,14 +14,17 @@ enum {
     RACE_KERNEL_TRIALS = 4,
     /* Stock goes last and longer, so that the clock has recovered for its best trial. */
     RACE_STOCK_TRIALS = 8,
-    /* A busy spell of the host can cost the kernel its trials, so while it trails it gets more. */
+    /* Such a bout opens every period. A busy spell of the host can spoil one, so there are more:
+     * soon if the kernel trails, which costs little, and twice later whoever leads. */
     RACE_PERIOD = 64,
-    RACE_MAX_TRIALS = 4 * RACE_PERIOD,
+    RACE_EARLY_PERIODS = 4,
+    RACE_SECOND_LOOK = 16,
+    RACE_LAST_LOOK = 64,
 };
 
 /* Starts zeroed. */
 struct modexp_race {
-    atomic_uint trials;
+    atomic_uint calls;
     _Atomic uint64_t best_ns[2]; /* stock's, the kernel's; 0 until timed */
 };
 
@@ -30,7 +33,7 @@ struct race_turn {
     bool timed;  /* pass its duration to modexp_race_record */
 };
 
-/* Who serves the next call. After the trials that is the kernel only if it won clearly. */
+/* Who serves the next call. Between bouts that is the kernel only if it leads clearly. */
 struct race_turn modexp_race_next(struct modexp_race *race);
 
 void modexp_race_record(struct modexp_race *race, bool kernel, uint64_t ns);

@@ -109,28 +109,38 @@ def test_auto_races_stock_where_it_has_no_ifma(use_key, openssl):
     assert served in ((KERNEL_TRIALS, KERNEL_TRIALS + 2) if "avx512vl" in CPU_FLAGS else (0,))
 
 
-def race(program, kernel_ns, stock_ns, busy_calls=0):
+def race(program, kernel_ns, stock_ns, busy=(0, 0)):
     player = program("modexp_race.c", SHIM.parent / "shim/hooks/modexp_race.c", libs=())
-    return run(player, kernel_ns, stock_ns, busy_calls, shim=None).stdout
+    return run(player, kernel_ns, stock_ns, *busy, shim=None).stdout
 
 
-BOUT = ("K" * KERNEL_TRIALS).ljust(64, "S")
+BOUT = "K" * KERNEL_TRIALS + "S" * STOCK_TRIALS
+
+
+def bouts_at(*starts, leader):
+    ends = [*starts[1:], 5000]
+    return "".join(BOUT.ljust(end - start, leader) for start, end in zip(starts, ends, strict=True))
 
 
 @pytest.mark.parametrize("stock_ns", [2000, 1160])
-def test_a_clear_win_ends_the_race(program, stock_ns):
-    turns = race(program, 1000, stock_ns)
-    assert turns == ("K" * KERNEL_TRIALS + "S" * STOCK_TRIALS).ljust(len(turns), "k")
+def test_a_kernel_that_wins_clearly_gets_the_job(program, stock_ns):
+    assert race(program, 1000, stock_ns) == bouts_at(0, 1024, 4096, leader="k")
 
 
 @pytest.mark.parametrize(("kernel_ns", "stock_ns"), [(1000, 1140), (2000, 1000), (0, 1000)])
 def test_without_a_clear_win_stock_keeps_the_job(program, kernel_ns, stock_ns):
-    assert race(program, kernel_ns, stock_ns) == 4 * BOUT + "ss"
+    assert race(program, kernel_ns, stock_ns) == bouts_at(0, 64, 128, 192, 1024, 4096, leader="s")
 
 
 def test_a_kernel_that_met_a_busy_host_wins_the_next_bout(program):
-    turns = race(program, 1000, 1500, busy_calls=KERNEL_TRIALS)
-    assert turns == (BOUT + "KKK").ljust(len(turns), "k")
+    turns = race(program, 1000, 1500, busy=(0, KERNEL_TRIALS))
+    assert turns[:1024] == (BOUT.ljust(64, "s") + "KKK").ljust(1024, "k")
+
+
+def test_a_slower_kernel_does_not_keep_a_lucky_win(program):
+    turns = race(program, 1300, 1000, busy=(KERNEL_TRIALS, len(BOUT)))
+    assert "k" in turns[:1024]
+    assert "k" not in turns[1024:]
 
 
 @needs_program("qemu-x86_64")
