@@ -1,10 +1,12 @@
 """Compares two sides when a shared host is at its fastest, and when it is at its slowest.
 
 The host may change state between two turns of one round, so no round can be called fast or slow.
-Each side's turns are sorted by their own times instead. Noise then moves both sides alike, where
-sorting by the baseline's times would pass its noise off as a difference between the states.
+Each side's turns are sorted by their own times instead, and like quarters are compared. Those are
+the host's two states only if each state lasted a quarter of the run, and moved the times by more
+than either side's own noise. So the results are named for the quarters, and not for the states.
 """
 
+import statistics
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -14,11 +16,25 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-STATES = ("fast", "slow")
-MIN_ROUNDS = 12
+FASTEST, SLOWEST = QUARTERS = ("fastest quarter", "slowest quarter")
+MIN_ROUNDS = 24
+MIN_SPREAD = 1.15
 
 
-def ratio(times: Sequence[float], other: Sequence[float], state: str) -> Interval:
+def level(times: Sequence[float], quarter: str) -> float:
+    return statistics.geometric_mean(sorted(times)[_part(len(times), quarter)])
+
+
+def vary(times: Sequence[float]) -> bool:
+    """Whether there are enough turns, and far enough apart, to speak of states."""
+    return len(times) >= MIN_ROUNDS and level(times, SLOWEST) > MIN_SPREAD * level(times, FASTEST)
+
+
+def _part(count: int, quarter: str) -> slice:
+    return slice(count // 4) if quarter == FASTEST else slice(count - count // 4, None)
+
+
+def ratio(times: Sequence[float], other: Sequence[float], quarter: str) -> Interval:
     """`other`'s time over `times`', each the geometric mean of its fastest or slowest quarter.
 
     Both have one time for each round. The interval is a percentile bootstrap over rounds.
@@ -26,8 +42,7 @@ def ratio(times: Sequence[float], other: Sequence[float], state: str) -> Interva
     import numpy as np
     from scipy.stats import bootstrap
 
-    quarter = len(times) // 4
-    part = slice(quarter) if state == "fast" else slice(-quarter, None)
+    part = _part(len(times), quarter)
 
     def gap(x: "NDArray[np.float64]", y: "NDArray[np.float64]", axis: int) -> "NDArray[np.float64]":
         return np.asarray((np.sort(y, axis) - np.sort(x, axis))[..., part].mean(axis))

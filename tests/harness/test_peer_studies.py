@@ -92,26 +92,46 @@ def test_pairing_removes_the_heavy_tail_and_a_tie_is_not_called():
     assert "too close to call" in headline
 
 
-def test_each_state_of_the_host_gets_its_own_ratio():
-    run = made_up([STOCK, STOCK_AGAIN, modexp.AUTO], {"bits": [2048], "seconds": 1})
-    for stock, ours in [(100, 100), (200, 125)] * 6:
+def modexp_summary(rounds):
+    """Each round is the times of stock, stock again and the shim."""
+    names = [STOCK, STOCK_AGAIN, modexp.AUTO]
+    run = made_up(names, {"bits": [2048], "seconds": 1})
+    for times in rounds:
         run.add_round(
-            Sample(name, f"{operation} 2048", METRIC, [ours if name == modexp.AUTO else stock])
-            for name in run.configs
+            Sample(name, f"{operation} 2048", METRIC, [time])
+            for name, time in zip(names, times, strict=True)
             for operation in modexp.OPERATIONS
         )
-    rows = {row[0]: row[1] for row in modexp.STUDY.summarise(run).tables[-1].rows}
-    assert rows[f"{modexp.AUTO} ÷ stock, fast host"].startswith("1.00×")
-    assert rows[f"{modexp.AUTO} ÷ stock, slow host"].startswith("1.60×")
+    return modexp.STUDY.summarise(run)
 
 
-@pytest.mark.parametrize(("state", "truth"), [("fast", 1.5), ("slow", 1.9)])
-def test_state_intervals_hold_when_the_host_flips_between_turns(state, truth):
+def test_each_state_of_the_host_gets_its_own_ratio():
+    summary = modexp_summary([(100, 100, 100), (200, 200, 125)] * 12)
+    rows = {row[0]: row[1] for row in summary.tables[-1].rows}
+    assert rows[f"{modexp.AUTO} ÷ stock, fastest quarter"].startswith("1.00×")
+    assert rows[f"{modexp.AUTO} ÷ stock, slowest quarter"].startswith("1.60×")
+    assert summary.warnings == []
+
+
+def test_a_steady_host_has_no_states():
+    summary = modexp_summary([(100, 100, 60), (104, 104, 80)] * 12)
+    assert not any("state" in table.title for table in summary.tables)
+
+
+def test_a_control_that_differs_in_one_quarter_is_flagged():
+    warnings = modexp_summary([(100, 100, 60), (200, 150, 100)] * 12).warnings
+    assert any("slowest quarter" in warning for warning in warnings)
+
+
+@pytest.mark.parametrize(
+    ("quarter", "truth"), [(host_states.FASTEST, 1.5), (host_states.SLOWEST, 1.9)]
+)
+def test_state_intervals_hold_when_the_host_flips_between_turns(quarter, truth):
     rng = random.Random(2)
 
     def turns(fast, slow):
         return [rng.choice([fast, slow]) * rng.lognormvariate(0, 0.02) for _ in range(60)]
 
-    found = [host_states.ratio(turns(100, 150), turns(150, 285), state) for _ in range(40)]
+    found = [host_states.ratio(turns(100, 150), turns(150, 285), quarter) for _ in range(40)]
     assert sum(interval.excludes(truth) for interval in found) <= 5
     assert sum(interval.excludes(1.7) for interval in found) >= 30

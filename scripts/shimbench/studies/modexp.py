@@ -87,7 +87,8 @@ class ModExp(Study):
             for ours, other in others
             for c in cases
         ]
-        by_state = _by_state(run, pairs + others) if run.rounds >= host_states.MIN_ROUNDS else []
+        varied = all(host_states.vary(_times(run, STOCK, case)) for case in cases)
+        by_state = _by_state(run, pairs + others) if varied else []
         headline = _headline(run, AUTO, STOCK, "With SHIM_MODEXP=auto")
         figures = {"": _figure(run, headline, list(run.configs), STOCK)}
         if MASKED_STOCK in run.configs:
@@ -103,10 +104,14 @@ class ModExp(Study):
             "OpenSSL blinds every operation, and checks its result with the public key. So does "
             "Debian's BoringSSL; later ones dropped blinding. Intel IPP's calls take no randomness "
             "for blinding, and only its signing is given the public key for that check, so it does "
-            "less work."
+            "less work.",
+            "With auto, each process chooses anew, so a timed one may differ from its proof.",
         ]
         if not by_state:
-            notes.append(f"The host's states are told apart from {host_states.MIN_ROUNDS} rounds.")
+            notes.append(
+                "No fast and slow states of the host are shown: stock's times varied too little, "
+                f"or there were fewer than {host_states.MIN_ROUNDS} rounds."
+            )
         return Summary(
             headline,
             method="One process for each configuration, all pinned to one CPU, took turns in "
@@ -115,14 +120,14 @@ class ModExp(Study):
             f"{1000 * run.settings['seconds']:g} ms. All sides reuse one key, for one operation at "
             "a time: PKCS #1 v1.5 signing with SHA-256, and OAEP decryption. Every output is "
             "checked. Ratios are paired by round, with Student's t intervals on their logarithms. "
-            "The host's fast and slow states are the fastest and slowest quarter of each side's "
-            "own turns, with bootstrap intervals.",
+            "The fastest and slowest quarters of each side's own turns stand for the host's fast "
+            "and slow states, if each state lasted that long; they have bootstrap intervals.",
             tables=[
                 *(_table(run, operation, pairs + others) for operation in OPERATIONS),
                 *(_state_table(run, by_state, operation) for operation in OPERATIONS if by_state),
             ],
             estimates=estimates + by_state,
-            warnings=analysis.noise_warnings(run, cases, METRIC),
+            warnings=analysis.noise_warnings(run, cases, METRIC) + _state_warnings(by_state),
             notes=notes,
             figures={**figures},
         )
@@ -185,14 +190,22 @@ def _by_state(run: Run, pairs: Sequence[tuple[str, str]]) -> list[Estimate]:
     return [
         Estimate(
             config,
-            f"{case}, {state} host",
+            f"{case}, {quarter}",
             METRIC,
-            host_states.ratio(_times(run, config, case), _times(run, baseline, case), state),
+            host_states.ratio(_times(run, config, case), _times(run, baseline, case), quarter),
             baseline=baseline,
         )
         for config, baseline in pairs
-        for state in host_states.STATES
+        for quarter in host_states.QUARTERS
         for case in _cases(run.settings["bits"])
+    ]
+
+
+def _state_warnings(by_state: Sequence[Estimate]) -> list[str]:
+    return [
+        f"Stock differs from stock in {e.case} by {times(e.interval)}: distrust that quarter."
+        for e in by_state
+        if e.subject == STOCK_AGAIN and e.interval.excludes(1)
     ]
 
 
@@ -200,12 +213,13 @@ def _state_table(run: Run, by_state: Sequence[Estimate], operation: str) -> Tabl
     bits = run.settings["bits"]
     stock = [_times(run, STOCK, f"{operation} {size}") for size in bits]
     rows = {
-        "stock, fastest to slowest": [f"{duration(min(t))} to {duration(max(t))}" for t in stock]
+        f"stock, {quarter}": [duration(host_states.level(each, quarter)) for each in stock]
+        for quarter in host_states.QUARTERS
     }
     for e in by_state:
-        case, _, state = e.case.partition(", ")
+        case, _, quarter = e.case.partition(", ")
         if case.startswith(operation):
-            name = f"{run.label(e.subject)} ÷ {run.label(e.baseline or STOCK)}, {state}"
+            name = f"{run.label(e.subject)} ÷ {run.label(e.baseline or STOCK)}, {quarter}"
             rows.setdefault(name, []).append(times(e.interval))
     return Table(
         f"By state of the host, {operation}",
