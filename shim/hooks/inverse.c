@@ -159,7 +159,9 @@ void inverse_attach(struct libcrypto *lib)
 {
     if (option_is(OPTION_INVERSE, "off"))
         return;
-    kernel = cpu_features() & CPU_AVX2 ? INVERSE_AVX2 : INVERSE_SCALAR;
+    /* On Skylake-SP vector multiplies slow the signatures that follow by more than they save. */
+    const unsigned features = cpu_features() & (CPU_AVX2 | CPU_SKYLAKE_SERVER);
+    kernel = features == CPU_AVX2 ? INVERSE_AVX2 : INVERSE_SCALAR;
     const char *failure = redirect_both(lib, &targets[lib->slot]);
     if (failure)
         option_refuse(OPTION_INVERSE,
