@@ -7,6 +7,7 @@ import shlex
 import signal
 import subprocess
 import threading
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO
@@ -60,7 +61,7 @@ def spawn(
                     stdin=stdin,
                     stdout=subprocess.PIPE,
                     stderr=stderr,
-                    start_new_session=True,
+                    process_group=0,  # if we are killed, the kernel hangs up a stopped group
                 )
             except OSError as error:
                 raise MeasurementError(f"cannot run {command[0]}: {error.strerror}") from None
@@ -78,6 +79,14 @@ def pinned(cpu: int | None) -> Iterator[None]:
         yield
     finally:
         os.sched_setaffinity(0, allowed)
+
+
+def occupy(cpu: int, seconds: float) -> None:
+    """Keeps that CPU busy with scalar work for this much of its time."""
+    with pinned(cpu):
+        until = time.thread_time() + seconds
+        while time.thread_time() < until:
+            pass
 
 
 @contextlib.contextmanager

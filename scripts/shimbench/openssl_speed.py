@@ -12,7 +12,7 @@ import selectors
 import signal
 import subprocess
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -83,12 +83,21 @@ def timeout(bits: int, seconds: int, sharing: int) -> float:
     return len(OPERATIONS) * seconds + GRACE_SECONDS * (1 + sharing * (bits / 15360) ** 3)
 
 
-def run_together(jobs: Sequence[Job], cpu: int, limit: float, dither: float = 0) -> None:
+def run_together(
+    jobs: Sequence[Job],
+    cpu: int,
+    limit: float,
+    dither: float = 0,
+    one_pass: Callable[[Sequence[children.Process]], None] | None = None,
+) -> None:
     """Runs the jobs at once on one CPU, and fills in their results.
 
     `speed` rounds its CPU time down to a tick, and equal shares of a fixed time would round the
     same way in every round: a bias that no interval shows. So once all have started, `dither` of a
     tick (from 0 to 1, at random) is taken from each.
+
+    `one_pass` shares out the CPU in the scheduler's place. It is called again and again, with the
+    children that have not finished.
     """
     deadline = time.monotonic() + limit
     with contextlib.ExitStack() as stack:
@@ -101,19 +110,14 @@ def run_together(jobs: Sequence[Job], cpu: int, limit: float, dither: float = 0)
         while waiting := list(selector.get_map().values()):
             if time.monotonic() > deadline:
                 raise children.hung(waiting[0].data[0].command, limit)
-            for key, _ in selector.select(deadline - time.monotonic()):
+            if one_pass:
+                one_pass([key.data[1] for key in waiting])
+            for key, _ in selector.select(0 if one_pass else deadline - time.monotonic()):
                 if _absorb(os.read(key.fd, 1 << 16), *key.data):
                     selector.unregister(key.fileobj)
             if dither and all("+DTP:" in each.output for each in jobs):
-                _occupy(cpu, dither * TICK_SECONDS * len(jobs))
+                children.occupy(cpu, dither * TICK_SECONDS * len(jobs))
                 dither = 0
-
-
-def _occupy(cpu: int, seconds: float) -> None:
-    with children.pinned(cpu):
-        until = time.thread_time() + seconds
-        while time.thread_time() < until:
-            pass
 
 
 def _absorb(chunk: bytes, job: Job, process: children.Process) -> bool:

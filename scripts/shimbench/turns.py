@@ -17,7 +17,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from shimbench import children
+from shimbench import children, machine
 from shimbench.configs import Config
 from shimbench.errors import MeasurementError
 from shimbench.model import Metric, Sample
@@ -111,6 +111,9 @@ class Turns:
         times: dict[tuple[str, str], list[float]] = {
             (config.name, case): [] for case in self.cases for config in configs
         }
+        warm_up = self.warm_up and max(self.warm_up, machine.clock_recovery())
+        if warm_up > self.warm_up:
+            session.note(f"Warm-ups lasted {1000 * warm_up:g} ms, for a lowered clock to recover.")
         with contextlib.ExitStack() as stack:
             workers = []
             for config in round_.shuffled(configs):
@@ -123,7 +126,7 @@ class Turns:
                 # A case's turns stay together, so that they meet the host in one state.
                 passes = [round_.shuffled(workers) for _ in range(self.repeats)]
                 for config, worker in itertools.chain(*passes):
-                    result = worker.turn(case, self.warm_up, self.seconds)
+                    result = worker.turn(case, warm_up, self.seconds)
                     if isinstance(result, str):
                         session.note(f"Skipped {config.label}: {result}.")
                     else:

@@ -51,7 +51,7 @@ class AddSub(Study):
             target.plain(FLOOR, "XOR, no carries", "floor"),
         ]
         metrics = turns.METRICS | {tables.INSTRUCTIONS: Metric("instructions", "lower")}
-        return Plan(configs, metrics, settings, rounds=40, time_limit=180)
+        return Plan(configs, metrics, settings, rounds=40, time_limit=300)
 
     def prove(self, session: Session) -> None:
         for section in _timed(session.settings):

@@ -5,7 +5,7 @@ import dataclasses
 from collections.abc import Iterator
 from pathlib import Path
 
-from shimbench import compare, openssl_speed, wording
+from shimbench import compare, openssl_speed, schedules, wording
 from shimbench.configs import DEFAULTS, STOCK, Config, Target
 from shimbench.errors import InputError
 from shimbench.figures.shapes import DifferencePanel, Differences, Row
@@ -14,7 +14,7 @@ from shimbench.gate.rule import THRESHOLD, Comparison, Rule
 from shimbench.gate.sides import BASELINE, CANDIDATE
 from shimbench.model import Run, Sample
 from shimbench.session import Round, Session
-from shimbench.studies.speed import MAIN_BITS, METRICS, RATE, SCHEDULES, case_name
+from shimbench.studies.speed import MAIN_BITS, METRICS, RATE, case_name
 from shimbench.study import Plan, Study, sizes
 from shimbench.summary import Estimate, Summary
 
@@ -69,7 +69,7 @@ class Builds(Study):
             help=f"what to time, from: {', '.join(sides.CONFIGS)}",
         )
         add("--operations", nargs="+", choices=OPERATIONS, default=OPERATIONS, help="default: both")
-        add("--schedule", choices=SCHEDULES, help="default: interleaved")
+        add("--schedule", choices=schedules.METHODS, help="default: interleaved")
 
     def plan(self, args: argparse.Namespace, target: Target) -> Plan:
         seconds = args.seconds or 1
@@ -130,20 +130,11 @@ class Builds(Study):
     def measure(self, session: Session, round_: Round) -> Iterator[Sample]:
         """One pair at a time: the fewer share a second, the less a 10 ms tick weighs."""
         settings = session.settings
-        seconds, wanted = settings["seconds"], settings["operations"]
         for bits in settings["bits"]:
             for pair in zip(session.configs[::2], session.configs[1::2], strict=True):
-                order = round_.shuffled(pair)
-                jobs = [openssl_speed.job(c, round_.environment(c), bits, seconds) for c in order]
-                for job in jobs:
-                    job.operations = wanted
-                together = settings["schedule"] == "interleaved"
-                for group in [jobs] if together else [[job] for job in jobs]:
-                    limit = openssl_speed.timeout(bits, seconds, len(group))
-                    openssl_speed.run_together(group, session.cpu, limit, round_.rng.random())
-                for config, job in zip(order, jobs, strict=True):
-                    session.record(config, job.command, job.env)
-                    session.require_library(config, job.libraries)
+                for config, job in schedules.run(
+                    session, round_, pair, bits, settings["operations"]
+                ):
                     for operation, phase in job.phases.items():
                         yield Sample(config.name, case_name(bits, operation), RATE, [phase.rate])
 

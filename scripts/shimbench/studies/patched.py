@@ -5,12 +5,21 @@ way into libcrypto does not distort what it measures.
 """
 
 import argparse
-import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from shimbench import analysis, assets, compare, openssl, openssl_speed, proof, stats, wording
+from shimbench import (
+    analysis,
+    assets,
+    compare,
+    openssl,
+    openssl_speed,
+    proof,
+    schedules,
+    stats,
+    wording,
+)
 from shimbench.configs import FOUR, STOCK_AGAIN, Config, Target
 from shimbench.errors import InputError, MeasurementError
 from shimbench.figures.shapes import DifferencePanel, Differences, Row
@@ -102,7 +111,7 @@ class Patched(Study):
             configs += [preloaded, as_patch(config, target.openssl)]
         limit = args.time_limit or TIME_LIMIT
         rounds = max(1, int(limit / (len(bits) * (seconds + 0.2))))
-        settings = {"bits": bits, "seconds": int(seconds)}
+        settings = {"bits": bits, "seconds": int(seconds), "schedule": schedules.default()}
         return Plan(configs, {RATE: Metric("ops/s", "higher")}, settings, rounds, limit)
 
     def prove(self, session: Session) -> None:
@@ -118,16 +127,8 @@ class Patched(Study):
                 raise InputError(f"{config.openssl.program} is patched: give --stock a plain build")
 
     def measure(self, session: Session, round_: Round) -> Iterator[Sample]:
-        seconds = session.settings["seconds"]
         for bits in round_.shuffled(session.settings["bits"]):
-            order = round_.shuffled(session.configs)
-            jobs = [openssl_speed.job(c, round_.environment(c), bits, seconds) for c in order]
-            jobs = [dataclasses.replace(job, operations=["sign"]) for job in jobs]
-            limit = openssl_speed.timeout(bits, seconds, len(jobs))
-            openssl_speed.run_together(jobs, session.cpu, limit, round_.rng.random())
-            for config, job in zip(order, jobs, strict=True):
-                session.record(config, job.command, job.env)
-                session.require_library(config, job.libraries)
+            for config, job in schedules.run(session, round_, session.configs, bits, ["sign"]):
                 yield Sample(config.name, f"rsa{bits} sign", RATE, [job.phases["sign"].rate])
 
     def summarise(self, run: Run) -> Summary:
@@ -137,7 +138,8 @@ class Patched(Study):
         summary = Summary(
             headline,
             method=f"Each round ran openssl speed -mr signing for {run.settings['seconds']} s "
-            "in all ten configurations at once, pinned to one CPU and started in random order. "
+            "in ten configurations, started in random order. "
+            f"{schedules.METHODS[run.settings.get('schedule', 'interleaved')]} "
             "Ratios are paired by round, with Student's t intervals on their logarithms. The "
             f"intervals of patch against preload are widened so that all {len(levels + effects)} "
             "hold together at 95%. An untimed pass first confirmed each switch from counts.",

@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Iterator, Sequence
 
-from shimbench import analysis, compare, everything, openssl_speed, stats, wording
+from shimbench import analysis, compare, everything, openssl_speed, schedules, stats, wording
 from shimbench.configs import EVERYTHING, ON, Target
 from shimbench.errors import InputError
 from shimbench.figures.shapes import DifferencePanel, Differences, Row
@@ -21,12 +21,6 @@ SECONDS_PER_SIZE = 100
 SIDE_SIZE_EVERY = 3
 """Under a time limit, RSA-2048 is in every round and the other sizes in one of this many."""
 
-SCHEDULES = {
-    "interleaved": "All configurations ran at once, pinned to one CPU, so the scheduler "
-    "interleaved them every few milliseconds, and each divides by user CPU time.",
-    "sequential": "The configurations ran one after another, pinned to one CPU.",
-}
-
 
 def case_name(bits: int, operation: str) -> str:
     return f"rsa{bits} {operation}"
@@ -43,15 +37,16 @@ class Speed(Study):
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument(
             "--schedule",
-            choices=SCHEDULES,
-            default="interleaved",
-            help="all configurations at once on one CPU (default), or in turn on quiet hardware",
+            choices=schedules.METHODS,
+            help="all configurations at once on one CPU (the default, and spaced where 512-bit "
+            "code lowers the clock), or one after another on quiet hardware",
         )
 
     def plan(self, args: argparse.Namespace, target: Target) -> Plan:
         bits = sizes(args.bits, DEFAULT_BITS, openssl_speed.SIZES)
-        interleaved = args.schedule == "interleaved"
-        seconds = args.seconds or (3 if interleaved else 1)
+        schedule = args.schedule or schedules.default()
+        together = schedule != "sequential"
+        seconds = args.seconds or (3 if together else 1)
         if seconds != int(seconds):
             raise InputError(f"--seconds {seconds:g}: `openssl speed` takes whole seconds only")
         configs = [*target.standard(), target.everything()]
@@ -59,13 +54,13 @@ class Speed(Study):
         settings = {
             "bits": bits,
             "seconds": int(seconds),
-            "schedule": args.schedule,
+            "schedule": schedule,
             "primes": 2,
             "operations": list(operations),
             "side_size_every": 1,
         }
         limit = args.time_limit or SECONDS_PER_SIZE * max(len(bits), len(DEFAULT_BITS))
-        slot = (len(operations) * seconds + 0.2) * (1 if interleaved else len(configs))
+        slot = (len(operations) * seconds + 0.2) * (1 if together else len(configs))
         slots = int(limit / slot)
         # The side sizes give way only if that still leaves them three rounds for an interval.
         if not args.rounds and MAIN_BITS in bits and slots >= 3 * (len(bits) + SIDE_SIZE_EVERY - 1):
@@ -87,17 +82,9 @@ class Speed(Study):
                     openssl_speed.run_untimed(job, full_phases=int(deciding))
 
     def measure(self, session: Session, round_: Round) -> Iterator[Sample]:
-        seconds = session.settings["seconds"]
-        interleaved = session.settings["schedule"] == "interleaved"
+        operations = session.settings["operations"]
         for bits in round_.shuffled(sizes_in_round(session.settings, round_.index)):
-            order = round_.shuffled(session.configs)
-            jobs = [openssl_speed.job(c, round_.environment(c), bits, seconds) for c in order]
-            for group in [jobs] if interleaved else [[job] for job in jobs]:
-                limit = openssl_speed.timeout(bits, seconds, len(group))
-                openssl_speed.run_together(group, session.cpu, limit, round_.rng.random())
-            for config, job in zip(order, jobs, strict=True):
-                session.record(config, job.command, job.env)
-                session.require_library(config, job.libraries)
+            for config, job in schedules.run(session, round_, session.configs, bits, operations):
                 for operation, phase in job.phases.items():
                     case = case_name(bits, operation)
                     yield Sample(config.name, case, RATE, [phase.rate])
@@ -115,9 +102,9 @@ class Speed(Study):
         summary = Summary(
             headline,
             method=f"Each round ran openssl speed -mr for {run.settings['seconds']} s per "
-            f"operation, started in random order. {SCHEDULES[run.settings['schedule']]} Ratios "
-            "are paired by round, with Student's t intervals on their logarithms. An untimed "
-            "pass first confirmed each switch from the shim's counts.",
+            f"operation, started in random order. {schedules.METHODS[run.settings['schedule']]} "
+            "Ratios are paired by round, with Student's t intervals on their logarithms. An "
+            "untimed pass first confirmed each switch from the shim's counts.",
             estimates=analysis.estimates(run, cases, RATE) + effects,
             warnings=analysis.noise_warnings(run, cases, RATE) + _verify_warnings(run, bits),
         )

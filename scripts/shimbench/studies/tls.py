@@ -3,10 +3,11 @@
 import argparse
 import contextlib
 import os
+import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from shimbench import analysis, children, everything, key_files, nginx
+from shimbench import analysis, children, everything, key_files, machine, nginx
 from shimbench.configs import EVERYTHING, Config, Target
 from shimbench.errors import MeasurementError
 from shimbench.figures.shapes import Differences
@@ -43,7 +44,7 @@ class Tls(Study):
         }
         metrics = {RATE: Metric("handshakes/CPU s", "higher")}
         configs = [*target.standard(), target.everything()]
-        return Plan(configs, metrics, settings, rounds=100, time_limit=110)
+        return Plan(configs, metrics, settings, rounds=100, time_limit=180)
 
     def prove(self, session: Session) -> None:
         bits = session.settings["bits"]
@@ -118,6 +119,7 @@ def _take_turns(
     for _ in range(count // TURN):
         for _, server in round_.shuffled(servers):
             server.handshakes(TURN)
+            time.sleep(machine.clock_recovery())
     for (config, server), start in zip(servers, before, strict=True):
         yield Sample(config.name, case, RATE, [count / (server.cpu_seconds() - start)])
 

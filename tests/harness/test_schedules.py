@@ -1,0 +1,97 @@
+"""The spaced schedule, and the other pauses for a CPU that lowers its clock."""
+
+import contextlib
+import itertools
+import os
+import random
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from harness_support import environment
+
+from shimbench import children, cli, machine, schedules, store
+
+CPU = max(os.sched_getaffinity(0))
+# Prints a line a millisecond, but only while it runs.
+TICKER = "import os, time\nwhile True: os.write(1, b'%r\\n' % time.monotonic()); time.sleep(0.001)"
+
+
+def state(pid):
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
+    return "gone"
+
+
+def comes_true(condition):
+    deadline = time.monotonic() + 20
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.01)
+    return condition()
+
+
+def test_children_take_turns_with_pauses_between():
+    with contextlib.ExitStack() as stack:
+        command = [sys.executable, "-c", TICKER]
+        tickers = [stack.enter_context(children.spawn(command, {}, cpu=CPU)) for _ in range(3)]
+        for ticker in tickers:
+            ticker.stdout.readline()
+        rng = random.Random(1)
+        schedules.give_turns(CPU, rng, tickers)
+        start = time.monotonic()
+        for _ in range(10):
+            schedules.give_turns(CPU, rng, tickers)
+        assert comes_true(lambda: all(state(ticker.pid) == "T" for ticker in tickers))
+        for ticker in tickers:
+            children.kill(ticker)
+        ticks = sorted(
+            (float(t), ticker.pid) for ticker in tickers for t in ticker.stdout.read().split()
+        )
+    ticks = [tick for tick in ticks if tick[0] > start]
+    pauses = [b[0] - a[0] for a, b in itertools.pairwise(ticks) if a[1] != b[1]]
+    assert len({pid for _, pid in ticks}) == 3
+    assert min(pauses) >= machine.CLOCK_RECOVERY_SECONDS
+
+
+def test_a_killed_harness_leaves_no_stopped_child():
+    code = (
+        "import random, time; from shimbench import children, schedules\n"
+        "with children.spawn(['/bin/sleep', '600'], {}) as child:\n"
+        f"    schedules.give_turns({CPU}, random.Random(1), [child])\n"
+        "    print(child.pid, flush=True); time.sleep(600)"
+    )
+    command = [sys.executable, "-c", code]
+    with subprocess.Popen(
+        command, env=environment(), stdout=subprocess.PIPE, start_new_session=True
+    ) as harness:
+        child = int(harness.stdout.readline())
+        stopped = comes_true(lambda: state(child) == "T")
+        harness.kill()
+    assert stopped
+    assert comes_true(lambda: state(child) in ("gone", "Z"))
+
+
+@pytest.mark.parametrize(
+    ("vendor", "flags", "schedule"),
+    [
+        ("GenuineIntel", "avx2 avx512f", "spaced"),
+        ("GenuineIntel", "avx2", "interleaved"),
+        ("AuthenticAMD", "avx2 avx512f", "interleaved"),
+    ],
+)
+def test_the_default_follows_the_cpu(monkeypatch, vendor, flags, schedule):
+    monkeypatch.setattr(machine, "_first_cpu", lambda: {"vendor_id": vendor, "flags": flags})
+    assert schedules.default() == schedule
+    assert bool(machine.clock_recovery()) == (schedule == "spaced")
+
+
+@pytest.mark.parametrize("schedule", ["spaced", "interleaved"])
+def test_either_schedule_runs_on_any_cpu(tmp_path, monkeypatch, schedule):
+    monkeypatch.setattr("shimbench.figures.draw.save", lambda *arguments: [])
+    flags = ["--bits", "512", "--seconds", "1", "--rounds", "1", "--schedule", schedule]
+    assert cli.main(["run", *flags, "--out", str(tmp_path)]) == 0
+    run = store.load(tmp_path)
+    assert run.settings["schedule"] == schedule
+    assert all(run.has(name, "rsa512 sign", "rate") for name in run.configs)
