@@ -12,7 +12,7 @@ SUMMARY = "redraw the figures of stored runs, measuring nothing"
 EXAMPLES = """\
 examples:
   shimbench plot runs/DIR --theme dark     writes runs/DIR/STUDY-dark.png and .svg
-  shimbench plot results/* --out plots     writes plots/NAME.png and .svg for results/NAME
+  shimbench plot runs/* --out figures      writes figures/NAME.png and .svg for runs/NAME
 """
 
 

@@ -68,7 +68,7 @@ class KeyGen(Study):
             ]
         if BORINGSSL in settings["peers"]:
             configs.append(target.plain(BORINGSSL, "BoringSSL", BORINGSSL))
-        return Plan(configs, turns.METRICS, settings, 40, time_limit=300, notes=peers.notes(found))
+        return Plan(configs, turns.METRICS, settings, 40, time_limit=540, notes=peers.notes(found))
 
     def prove(self, session: Session) -> None:
         peers.stage_libraries(session)
