@@ -205,7 +205,7 @@ def test_a_branch_on_the_modulus_is_caught(build, tracer, tmp_path):
 @pytest.mark.parametrize("cc", ["gcc", "clang"])
 def test_secrets_steer_nothing_in_a_whole_call(tracer, tmp_path, cc):
     shim = build_shim(tmp_path, f"CC={cc}")
-    for arguments in [("hook", 16), ("kernel", 24), ("kernel", 32)]:
-        result = tracer(*arguments, shim=shim, modexp="avx512")
+    for entry, limbs in [("hook", 16), ("kernel", 24), ("kernel", 32)]:
+        result = tracer(entry, limbs, shim=shim, modexp="avx512")
         assert result.leaks == []
-        assert sum(file == "libshim.so" for file, _ in result.stepped) > 3000
+        assert result.missed(shim, f"(multiply|square|fold)_{64 * limbs}") == []
