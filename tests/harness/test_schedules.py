@@ -57,7 +57,8 @@ def test_children_take_turns_with_pauses_between():
 
 def test_a_killed_harness_leaves_no_stopped_child():
     code = (
-        "import random, time; from shimbench import children, schedules\n"
+        "import random, signal, time; from shimbench import children, schedules\n"
+        "signal.signal(signal.SIGHUP, signal.SIG_DFL)  # nohup would have the child ignore it\n"
         "with children.spawn(['/bin/sleep', '600'], {}) as child:\n"
         f"    schedules.give_turns({CPU}, random.Random(1), [child])\n"
         "    print(child.pid, flush=True); time.sleep(600)"
