@@ -4,6 +4,8 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla $(WERROR)
 C_DIALECT = -std=c11 -D_GNU_SOURCE
+# The C files in a folder, at any depth.
+sources_in = $(sort $(shell find $(1) -name "*.c"))
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:

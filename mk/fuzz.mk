@@ -6,8 +6,8 @@ FUZZ_TARGETS ?= $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 FUZZ_DIR = $(BUILD)/fuzz
 FUZZ_CC = clang $(C_DIALECT) $(WARNINGS) $(CPPFLAGS) -Ishim -O1 -g -DSHIM_CHECK_BOUNDS \
 	-fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
-FUZZ_ADDSUB = $(wildcard shim/kernels/addsub_*.c shim/hooks/addsub_*.c)
-FUZZ_OTHERS = $(filter-out $(FUZZ_ADDSUB) %/families.c,$(wildcard shim/kernels/*.c))
+FUZZ_ADDSUB = $(filter-out %/addsub.c,$(call sources_in,shim/kernels/addsub shim/hooks/addsub))
+FUZZ_OTHERS = $(filter-out $(FUZZ_ADDSUB),$(call sources_in,shim/kernels))
 FUZZERS = $(FUZZ_TARGETS:%=$(FUZZ_DIR)/%)
 fuzz_objects = $(1:%.c=$(FUZZ_DIR)/%.o)
 
@@ -36,4 +36,4 @@ $(FUZZ_DIR)/%.o: %.c
 	@mkdir -p $(@D)
 	$(FUZZ_CC) -MMD -MP -c -o $@ $<
 
--include $(wildcard $(FUZZ_DIR)/*/*/*.d)
+-include $(patsubst %.c,$(FUZZ_DIR)/%.d,$(FUZZ_ADDSUB) $(FUZZ_OTHERS) $(wildcard tests/fuzz/*.c))

@@ -19,5 +19,5 @@ $(ROOT_OBJECT): $(BUILD)/%.o: %.c
 -include $(ROOT_OBJECT:.o=.d)
 
 # The kernels are hidden inside libshim.so, so this probe links the very same objects.
-$(BUILD)/probes/leakage: $(patsubst %.c,$(BUILD)/%.o,$(wildcard shim/kernels/*.c))
+$(BUILD)/probes/leakage: $(patsubst %.c,$(BUILD)/%.o,shim/families.c $(call sources_in,shim/kernels))
 $(BUILD)/probes/leakage: C_DIALECT += -Ishim

@@ -1,7 +1,7 @@
 # libshim.so. SHIM= names another output, for builds with other flags in another BUILD.
 
 SHIM ?= libshim.so
-SHIM_SOURCES = $(wildcard shim/*.c shim/*/*.c)
+SHIM_SOURCES := $(call sources_in,shim)
 SHIM_OBJECTS = $(SHIM_SOURCES:%.c=$(BUILD)/%.o)
 # -fcf-protection: one object without landing pads would turn CET off for the whole process.
 SHIM_FLAGS = $(C_DIALECT) $(WARNINGS) -Ishim -fPIC -fvisibility=hidden -fcf-protection=full

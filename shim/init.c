@@ -4,7 +4,7 @@
 #include "compiler.h"
 #include "hooks/hooks.h"
 #include "libcrypto/object.h"
-#include "report.h"
+#include "report/report.h"
 
 static int started;
 

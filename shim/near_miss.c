@@ -5,7 +5,7 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-#include "message.h"
+#include "report/message.h"
 
 enum { LONGEST = 24, TWO_SLIPS_FROM = sizeof "SHIMINVERSE" - 1 };
 

@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "compiler.h"
-#include "message.h"
 #include "near_miss.h"
+#include "report/message.h"
 
 #define NO_FAMILY FAMILY_COUNT
 

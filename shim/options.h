@@ -2,7 +2,7 @@
 #ifndef SHIM_OPTIONS_H
 #define SHIM_OPTIONS_H
 
-#include "kernels/families.h"
+#include "families.h"
 
 /* In the order of reading: SHIM_FAST sets the defaults of those after it. */
 enum option {

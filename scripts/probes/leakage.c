@@ -7,12 +7,12 @@
 #include <openssl/bn.h>
 #include <x86intrin.h>
 
-#include "../../shim/kernels/addsub.h"
+#include "../../shim/families.h"
+#include "../../shim/kernels/addsub/addsub.h"
 #include "../../shim/kernels/cpu.h"
-#include "../../shim/kernels/families.h"
-#include "../../shim/kernels/inverse.h"
-#include "../../shim/kernels/modexp.h"
-#include "../../shim/kernels/remainder.h"
+#include "../../shim/kernels/inverse/inverse.h"
+#include "../../shim/kernels/modexp/modexp.h"
+#include "../../shim/kernels/modexp/remainder.h"
 #include "leakage_wrappers.h"
 #include "worker.h"
 

@@ -14,6 +14,7 @@ CONFIGURE = ("perl", "Configure", "CFLAGS=-O2")
 HARDENED = "-O2 -fstack-protector-strong -fcf-protection"
 LTO_FLAGS = {"gcc": "-flto=auto -ffat-lto-objects", "clang": "-flto"}
 LIBCRYPTO = "libcrypto.so.3"
+KERNELS = REPOSITORY / "shim/kernels"
 KERNELS_IN_TREE = "crypto/bn/kernels"
 
 
@@ -22,8 +23,14 @@ def patch_files(series: str) -> list[Path]:
 
 
 def kernel_files() -> list[Path]:
-    kernels = REPOSITORY / "shim/kernels"
-    return sorted([*kernels.glob("addsub*"), *kernels.glob("cpu.*")])
+    return sorted([*KERNELS.glob("addsub/*"), *KERNELS.glob("cpu.*")])
+
+
+def copy_kernels(tree: Path) -> None:
+    for file in kernel_files():
+        copy = tree / KERNELS_IN_TREE / file.relative_to(KERNELS)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(file, copy)
 
 
 def build_stock(source: Source, home: Path, jobs: int) -> Path:
@@ -95,9 +102,7 @@ def build_patched(source: Source, stock: Path, jobs: int) -> Path:
             "of a release that docs/patches.md lists"
         )
         run_logged(command, tree, log, failure)
-    (tree / KERNELS_IN_TREE).mkdir()
-    for kernel in kernels:
-        shutil.copy(kernel, tree / KERNELS_IN_TREE)
+    copy_kernels(tree)
     failure = "patched OpenSSL does not build"
     run_logged(CONFIGURE, tree, log, failure)
     # Configure only added source files. `make build_sw` would still regenerate the public

@@ -5,7 +5,7 @@
 #ifndef SHIM_HOOKS_CHOICE_H
 #define SHIM_HOOKS_CHOICE_H
 
-#include "kernels/families.h"
+#include "families.h"
 
 /* What a family does in one libcrypto. */
 struct kernel_use {

@@ -3,10 +3,10 @@
 
 #include "hooks/hooks.h"
 #include "libcrypto/registry.h"
-#include "message.h"
 #include "options.h"
-#include "report_file.h"
-#include "witness.h"
+#include "report/file.h"
+#include "report/message.h"
+#include "report/witness.h"
 
 static void attach(struct libcrypto *lib)
 {

@@ -9,8 +9,8 @@
 #define SHIM_HOOKS_HOOKS_H
 
 #include "hooks/choice.h"
-#include "kernels/addsub.h"
-#include "kernels/modexp.h"
+#include "kernels/addsub/addsub.h"
+#include "kernels/modexp/modexp.h"
 #include "libcrypto/library.h"
 
 void blinding_attach(struct libcrypto *lib);

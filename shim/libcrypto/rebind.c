@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "compiler.h"
-#include "message.h"
+#include "report/message.h"
 
 static const char *const hooked[] = {"BN_add",  "BN_sub",          "BN_uadd",
                                      "BN_usub", "RSA_blinding_on", "RSA_blinding_off"};

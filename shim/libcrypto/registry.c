@@ -7,7 +7,7 @@
 
 #include "libcrypto/rebind.h"
 #include "libcrypto/redirect.h"
-#include "message.h"
+#include "report/message.h"
 
 /* glibc 2.32 and later. Without it we assume that there are threads. */
 extern char __libc_single_threaded __attribute__((weak));

@@ -12,7 +12,7 @@
 #include <openssl/bn.h>
 #include <openssl/err.h>
 
-#include "hooks/addsub_bignum.h"
+#include "hooks/addsub/bignum.h"
 #include "kernels/cpu.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "../../shim/kernels/cpu.h"
-#include "../../shim/kernels/inverse.h"
+#include "../../shim/kernels/inverse/inverse.h"
 
 enum { HEADER_BYTES = 3, MAX_LIMBS = 72 };
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../../shim/kernels/remainder.h"
+#include "../../shim/kernels/modexp/remainder.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

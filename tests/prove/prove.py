@@ -48,7 +48,7 @@ class Counterexample:
 
 
 def compile_arguments(source, shim):
-    if re.fullmatch(rf"kernels/addsub_({'|'.join(LANES)})\.c", source):
+    if re.fullmatch(rf"kernels/addsub/({'|'.join(LANES)})\.c", source):
         return HERE / "steps.c", f"-I{shim}", f'-DKERNEL_SOURCE="{source}"'
     return shim / source, f"-I{shim}", "-D_GNU_SOURCE"
 
@@ -104,7 +104,7 @@ def refute(claim, shim=SHIM):
 
 def step_claims(kernel):
     """One vector, and each length of tail, with either carry in."""
-    source, lanes = f"kernels/addsub_{kernel}.c", LANES[kernel]
+    source, lanes = f"kernels/addsub/{kernel}.c", LANES[kernel]
     for op in ("add", "sub"):
         yield Claim(source, f"step_{op}", lanes, "r a b c")
         yield from (Claim(source, f"chain_{op}", n, "r a b c n") for n in range(lanes))
@@ -112,7 +112,7 @@ def step_claims(kernel):
 
 def call_claims(kernel, lengths, in_place):
     """The entry points, where the carry passes from step to step."""
-    source = f"kernels/addsub_{kernel}.c"
+    source = f"kernels/addsub/{kernel}.c"
     for op, rest in (("add", "add_carry"), ("sub", "sub_borrow")):
         for n in lengths:
             yield Claim(source, f"{kernel}_{op}", n, "r a b n")
@@ -123,7 +123,7 @@ def call_claims(kernel, lengths, in_place):
 
 def fixed_path_claims():
     """The loop-free copies that the hooks use for common lengths."""
-    for path in sorted(SHIM.glob("hooks/addsub_paths_*.c")):
+    for path in sorted(SHIM.glob("hooks/addsub/paths_*.c")):
         source = str(path.relative_to(SHIM))
         for function in module(source).functions:
             found = re.fullmatch(r"words_(?:add|sub)_(\d+)", function)

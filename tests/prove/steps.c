@@ -1,6 +1,6 @@
 /* The steps of the real kernel named by KERNEL_SOURCE, with the carry in as an argument. */
 #ifndef KERNEL_SOURCE
-#define KERNEL_SOURCE "kernels/addsub_avx512.c"
+#define KERNEL_SOURCE "kernels/addsub/avx512.c"
 #endif
 #include KERNEL_SOURCE /* NOLINT(bugprone-suspicious-include): its steps are static */
 

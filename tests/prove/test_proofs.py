@@ -26,7 +26,7 @@ def test_a_kernel_without_claims_is_not_passed_over():
 
 def planted(directory, file, right, wrong):
     shim = shutil.copytree(SHIM, directory / "shim")
-    plant(shim / "kernels" / file, right, wrong)
+    plant(shim / "kernels/addsub" / file, right, wrong)
     return shim
 
 
@@ -45,10 +45,10 @@ def run_natively(claim, shim, example):
 @pytest.mark.parametrize(
     ("kernel", "function", "file", "right", "wrong"),
     [
-        ("avx512", "step_add", "addsub_avx512.h", "cmplt_epu64", "cmple_epu64"),
-        ("avx2", "step_sub", "addsub_vector.h", "splat(add ? -1 : 0)", "splat(-1)"),
-        ("sse42", "step_add", "addsub_vector.h", " + *carry;", ";"),
-        ("sse42", "chain_sub", "addsub_chain.h", 'CHAIN("sbb"', 'CHAIN("sub"'),
+        ("avx512", "step_add", "avx512.h", "cmplt_epu64", "cmple_epu64"),
+        ("avx2", "step_sub", "vector.h", "splat(add ? -1 : 0)", "splat(-1)"),
+        ("sse42", "step_add", "vector.h", " + *carry;", ";"),
+        ("sse42", "chain_sub", "chain.h", 'CHAIN("sbb"', 'CHAIN("sub"'),
     ],
 )
 def test_a_planted_fault_is_refuted_and_the_cpu_agrees(
@@ -66,17 +66,17 @@ def test_a_planted_fault_is_refuted_and_the_cpu_agrees(
 
 def test_a_stray_access_is_no_proof():
     with pytest.raises(IndexError, match="outside"):
-        refute(Claim("kernels/addsub_sse42.c", "step_add", 1, "r a b c"))
+        refute(Claim("kernels/addsub/sse42.c", "step_add", 1, "r a b c"))
 
 
 def test_a_secret_branch_is_no_proof(tmp_path):
     line = "unsigned entered = sum ^ propagate;"
-    shim = planted(tmp_path, "addsub_vector.h", line, line + 'if (sum) __asm__ volatile("nop");')
+    shim = planted(tmp_path, "vector.h", line, line + 'if (sum) __asm__ volatile("nop");')
     with pytest.raises(UnsupportedError, match="depends on the operands"):
-        refute(Claim("kernels/addsub_sse42.c", "step_add", 2, "r a b c"), shim)
+        refute(Claim("kernels/addsub/sse42.c", "step_add", 2, "r a b c"), shim)
 
 
-LONG_CALL = Claim("kernels/addsub_sse42.c", "sse42_add", 18, "r a b n")
+LONG_CALL = Claim("kernels/addsub/sse42.c", "sse42_add", 18, "r a b n")
 
 
 def test_a_call_that_loops_is_proved():
@@ -92,5 +92,5 @@ def test_a_call_that_loops_is_proved():
     ids=["stale operands", "lost carry"],
 )
 def test_a_fault_between_steps_is_refuted(tmp_path, right, wrong):
-    example = refute(LONG_CALL, planted(tmp_path, "addsub_vector.h", right, wrong))
+    example = refute(LONG_CALL, planted(tmp_path, "vector.h", right, wrong))
     assert example.got != example.expected

@@ -94,6 +94,6 @@ def test_same_binary_runs_without_avx512(transcript, stock, cpu):
 
 def test_planted_fault_is_caught(tmp_path, transcript, stock):
     tree = copy_sources(tmp_path / "tree")
-    plant(tree / "shim/hooks/addsub_bignum.h", "r->top = r->neg = 0;", "r->top = 0;")
+    plant(tree / "shim/hooks/addsub/bignum.h", "r->top = r->neg = 0;", "r->top = 0;")
     negative_zero = build_shim(tmp_path, "CFLAGS=-O0", root=tree)
     assert first_difference(run(transcript, CASES, shim=negative_zero), stock(SYSTEM))

@@ -11,7 +11,7 @@ PORTABLE = ("-O1", f"-I{C_DIR}", '-DADDSUB_INTRINSICS="addsub_simde.h"', "-Wno-p
 
 
 def sources(directory=KERNEL_DIR):
-    return ("addsub_kernel.c", *sorted(directory.glob("addsub*.c")))
+    return ("addsub_kernel.c", *sorted(directory.glob("addsub/*.c")))
 
 
 def passes(checker, kernel):
@@ -45,7 +45,7 @@ def test_source_is_right_on_any_cpu(program, kernel):
 )
 def test_planted_fault_is_caught(tmp_path, right, wrong, symptom):
     copy = shutil.copytree(KERNEL_DIR, tmp_path / "kernels")
-    plant(copy / "addsub_vector.h", right, wrong)
+    plant(copy / "addsub/vector.h", right, wrong)
     flags = (*PORTABLE, "-O0")
     checker = compile_c(tmp_path / "faulty", *sources(copy), libs=("-lgmp",), flags=flags)
     assert run(checker, "avx512", shim=None, status=None).status == symptom

@@ -175,6 +175,8 @@ def test_threads_are_clean_under_thread_sanitizer(tmp_path, program, rsa_key):
         assert "ThreadSanitizer" not in result.stderr
         assert result.report["blinding"]["private_ops"] == 8 * 34
 
-    plant(tree / "shim/hooks/blinding.c", "SHIM_THREAD_LOCAL unsigned conv", "unsigned conv")
+    plant(
+        tree / "shim/hooks/blinding/blinding.c", "SHIM_THREAD_LOCAL unsigned conv", "unsigned conv"
+    )
     racy = build_shim(tmp_path, sanitize, root=tree)
     assert "data race" in share_key(racy, blinding="on", status=None).stderr

@@ -82,7 +82,7 @@ def test_a_bad_value_is_refused():
 
 def test_known_answers_catch_impostors(program):
     sources = (
-        "hooks/inverse_find.c",
+        "hooks/inverse/find.c",
         *(f"libcrypto/{name}.c" for name in ("redirect", "prologue", "code", "object")),
     )
     impostors = program("inverse_impostors.c", *(ROOT / "shim" / name for name in sources), libs=())

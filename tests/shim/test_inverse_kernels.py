@@ -74,7 +74,7 @@ class Kernel:
 
 
 def build(compiler, source_dir, out_dir):
-    sources = [*source_dir.glob("inverse*.c"), source_dir / "gcd.c", source_dir / "limbs_divide.c"]
+    sources = [*source_dir.glob("inverse/*.c"), source_dir / "limbs_divide.c"]
     flags = ["-fPIC", "-shared"]
     library = compile_c(out_dir / "kernels.so", *sources, flags=flags, libs=(), cc=compiler)
     return ctypes.CDLL(str(library))
@@ -171,8 +171,9 @@ def test_slow_pairs_catch_a_missing_batch_that_random_ones_miss(name, slow, one_
 @pytest.fixture(scope="module")
 def one_batch_short(tmp_path_factory):
     directory = tmp_path_factory.mktemp("inverse_fault")
-    header = shutil.copytree(KERNEL_DIR, directory / "kernels") / "inverse_divsteps.h"
+    copy = shutil.copytree(KERNEL_DIR, directory / "kernels")
+    header = copy / "inverse/divsteps.h"
     text = header.read_text()
     assert "(proven + BATCH_STEPS - 1)" in text
     header.write_text(text.replace("(proven + BATCH_STEPS - 1)", "(proven - 1)"))
-    return build("gcc", header.parent, directory)
+    return build("gcc", copy, directory)

@@ -34,7 +34,7 @@ def test_hooks_reveal_only_lengths_and_existence(driver, shim):
 def test_a_skipped_correction_is_caught(driver, tmp_path):
     copy = shutil.copytree(ROOT / "shim" / "kernels", tmp_path / "kernels")
     plant(copy / "limbs_divide.c", "for (int i = 0; i < 2; i++) {", "while (top >> 63) {")
-    sources = [*copy.glob("inverse*.c"), copy / "gcd.c", copy / "limbs_divide.c"]
+    sources = [*copy.glob("inverse/*.c"), copy / "limbs_divide.c"]
     flags = ("-shared", "-fPIC", "-Wl,-soname,libshim.so")
     leaky = compile_c(tmp_path / "libshim.so", *sources, flags=flags, libs=())
     scalar = row_of("inverse", "scalar")

@@ -70,6 +70,6 @@ def test_function_is_redirected_only_if_its_callers_keep_to_the_abi(program, fla
     [("in,a,m,ctx,&none", 1), ("in,m,a,ctx,&none", 0), ("in,a,m,(BN_CTX*)&none,(int*)ctx", 0)],
 )
 def test_split_inverse_is_taken_only_with_its_arguments_in_place(program, arguments, found):
-    sources = ("lto_inverse.c", ROOT / "shim/hooks/inverse_find.c", *REDIRECT)
+    sources = ("lto_inverse.c", ROOT / "shim/hooks/inverse/find.c", *REDIRECT)
     split = program(*sources, flags=("-rdynamic", f"-DARGUMENTS={arguments}"), libs=())
     assert run(split, shim=None).stdout == f"found={found} guessed=0 restored=1\n"

@@ -23,7 +23,7 @@ def tree(tmp_path_factory):
 def fuzz(tree, runs, target="addsub"):
     """Bounded by a count of runs, so that a slow machine gets as far as a fast one."""
     variables = [f"FUZZ_TARGETS={target}", "FUZZ_SECONDS=600", f"ARGS=-seed=1 -runs={runs}"]
-    variables.append("CPPFLAGS=-DSHIM_SIMDE -Wno-psabi")  # so that any CPU runs every kernel
+    variables.append("CPPFLAGS=-DSHIM_PORTABLE -Wno-psabi")  # so that any CPU runs every kernel
     command = ["make", "-s", "-C", tree, "fuzz", *variables]
     return subprocess.run(command, env=clean_env(), capture_output=True, text=True, check=False)
 
@@ -37,8 +37,8 @@ def test_the_hooks_agree_with_stock(tree):
 @pytest.mark.parametrize(
     ("file", "right", "wrong"),
     [
-        ("kernels/addsub_sse42.c", "splat(INT64_MIN)", "splat(0)"),
-        ("hooks/addsub_bignum.h", "r->top = r->neg = 0;", "r->top = 0;"),
+        ("kernels/addsub/sse42.c", "splat(INT64_MIN)", "splat(0)"),
+        ("hooks/addsub/bignum.h", "r->top = r->neg = 0;", "r->top = 0;"),
     ],
 )
 def test_a_planted_fault_is_found(tree, file, right, wrong):
@@ -54,5 +54,5 @@ def test_a_planted_fault_is_found(tree, file, right, wrong):
 def test_every_exponentiation_kernel_is_fuzzed(tree):
     done = fuzz(tree, 150, "modexp")
     assert "Done 150 runs" in done.stdout, done.stdout + done.stderr
-    plant(tree / "shim/kernels/ifma_limbs.h", "carried >>= bits;", "carried = 0;")
+    plant(tree / "shim/kernels/modexp/ifma/conversions.h", "carried >>= bits;", "carried = 0;")
     assert "kernel ifma differs from GMP" in fuzz(tree, 5000, "modexp").stdout

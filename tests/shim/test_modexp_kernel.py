@@ -18,14 +18,16 @@ from shim_support import (
 )
 
 KERNEL_DIR = ROOT / "shim" / "kernels"
-FAMILIES = ("modexp", "fma_", "ifma_", "wipe", "limbs_")
-SOURCES = sorted(path.name for path in KERNEL_DIR.glob("*.c") if path.name.startswith(FAMILIES))
+SOURCES = [
+    "limbs_divide.c",
+    *sorted(str(path.relative_to(KERNEL_DIR)) for path in KERNEL_DIR.glob("modexp/**/*.c")),
+]
 SANITIZE = "-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
 BUILDS = {
     "gcc": ("gcc", "-O2"),
     "clang": ("clang", "-O2"),
     "checked": ("gcc", f"-O1 -DSHIM_CHECK_BOUNDS {SANITIZE}"),
-    "portable": ("gcc", "-O2 -DSHIM_SIMDE -DSHIM_CHECK_BOUNDS -Wno-psabi"),
+    "portable": ("gcc", "-O2 -DSHIM_PORTABLE -DSHIM_CHECK_BOUNDS -Wno-psabi"),
     # Their frames are the deepest.
     "gcc-Og": ("gcc", "-Og"),
     "clang-O0": ("clang", "-O0"),
@@ -90,16 +92,16 @@ def test_products_of_extreme_digits_equal_gmps(checker, kernel, build):
 @pytest.mark.parametrize(
     ("kernel", "file", "right", "wrong"),
     [
-        ("ifma", "ifma_limbs.h", "carried >>= bits;", "carried = 0;"),
-        ("ifma", "ifma_long.c", "owed = slide(carries, ZEROS, 7)", "owed = ZEROS"),
-        ("ifma", "ifma_lone.c", "(UINT64_C(1) << BITS) - 1", "(UINT64_C(1) << BITS) - 2"),
-        ("ifma", "modexp_ifma.c", "LAST_STEP_BITS = 8", "LAST_STEP_BITS = 0"),
-        ("avx512", "modexp_fma.c", "limb_mask((uint64_t)pending >> 63)", "0"),
-        ("avx512", "modexp.c", "bit, window)", "bit, window > 4 ? 4 : window)"),
+        ("ifma", "modexp/ifma/conversions.h", "carried >>= bits;", "carried = 0;"),
+        ("ifma", "modexp/ifma/long.c", "owed = slide(carries, ZEROS, 7)", "owed = ZEROS"),
+        ("ifma", "modexp/ifma/lone.c", "(UINT64_C(1) << BITS) - 1", "(UINT64_C(1) << BITS) - 2"),
+        ("ifma", "modexp/ifma/kernel.c", "LAST_STEP_BITS = 8", "LAST_STEP_BITS = 0"),
+        ("avx512", "modexp/fma/kernel.c", "limb_mask((uint64_t)pending >> 63)", "0"),
+        ("avx512", "modexp/modexp.c", "bit, window)", "bit, window > 4 ? 4 : window)"),
     ],
 )
 def test_a_lost_carry_or_entry_is_caught(tmp_path, kernel, file, right, wrong):
-    rebuilt = file if file.endswith(".c") else f"modexp_{kernel}.c"
+    rebuilt = file if file.endswith(".c") else f"modexp/{kernel}/kernel.c"
     program = faulty(tmp_path, "modexp_kernel.c", "portable", file, right, wrong, rebuilt)
     done = run(program, row_of("modexp", kernel), 128, shim=None, status=None)
     assert "equals GMP's" in done.stderr or "Assertion" in done.stderr
@@ -110,14 +112,21 @@ def test_a_lost_carry_or_entry_is_caught(tmp_path, kernel, file, right, wrong):
     [
         (
             "ifma",
-            "ifma_short.c",
+            "modexp/ifma/short.c",
             "t[c] = carry(columns, below)",
             "t[c] = columns",
-            "ifma_short.c",
+            "modexp/ifma/short.c",
             "Assertion",
         ),
-        ("avx512", "fma_columns.h", "wide - carry", "wide", "fma_products.c", "Assertion"),
-        ("avx512", "fma_divide.c", "step < 6", "step < 5", "fma_divide.c", ""),
+        (
+            "avx512",
+            "modexp/fma/columns.h",
+            "wide - carry",
+            "wide",
+            "modexp/fma/products.c",
+            "Assertion",
+        ),
+        ("avx512", "modexp/fma/divide.c", "step < 6", "step < 5", "modexp/fma/divide.c", ""),
     ],
 )
 def test_a_broken_bound_is_caught(tmp_path, kernel, file, right, wrong, rebuilt, symptom):
@@ -140,5 +149,6 @@ def test_stack_use_is_small_and_leaves_no_secret(checker, kernel, build, most):
 @needs_cpu("avx512vl")
 def test_a_secret_left_on_the_stack_is_caught(tmp_path):
     wipe = "explicit_bzero(__builtin_alloca(depth), depth);"
-    program = faulty(tmp_path, "modexp_residue.c", "gcc", "wipe.c", wipe, "(void)depth;", "wipe.c")
+    file = "modexp/wipe.c"
+    program = faulty(tmp_path, "modexp_residue.c", "gcc", file, wipe, "(void)depth;", file)
     assert numbers(program, row_of("modexp", "avx512"))[1] > 0

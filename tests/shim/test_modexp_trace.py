@@ -65,8 +65,8 @@ def test_the_hooks_reveal_only_lengths(tracer, kernel, build):
 @pytest.mark.parametrize(
     ("file", "right", "wrong", "kind"),
     [
-        ("modexp.c", "entry(w, table, 0);", "entry(w, table, wanted[0] & 1);", "address"),
-        ("modexp.c", "place != top)", "place != top && wanted[0])", "branch"),
+        ("modexp/modexp.c", "entry(w, table, 0);", "entry(w, table, wanted[0] & 1);", "address"),
+        ("modexp/modexp.c", "place != top)", "place != top && wanted[0])", "branch"),
     ],
 )
 @pytest.mark.parametrize("kernel", KERNELS[:1])

@@ -6,10 +6,10 @@ import pytest
 from shim_support import COMPILERS, ROOT, SUPPORTED, compile_c, needs_program, plant, run
 from trace_support import trace
 
-KERNEL = ROOT / "shim" / "kernels" / "remainder.c"
+KERNEL = ROOT / "shim" / "kernels" / "modexp" / "remainder.c"
 CORRECTION = "rest - (d.value & ~limb_less_mask(rest, d.value))"
 EXPORT = """
-#include "kernels/remainder.h"
+#include "kernels/modexp/remainder.h"
 #include "libcrypto/bignum.h"
 uint64_t BN_mod_word(const BIGNUM *a, uint64_t d)
 {
@@ -24,7 +24,7 @@ def driver(program):
 
 
 def broken(directory, right, wrong):
-    kernel = shutil.copytree(KERNEL.parent, directory / "kernels") / KERNEL.name
+    kernel = shutil.copytree(KERNEL.parents[1], directory / "kernels") / "modexp" / KERNEL.name
     plant(kernel, right, wrong)
     return kernel
 

@@ -106,9 +106,9 @@ SOURCE_LEAKS = {
 @pytest.mark.parametrize(("kind", "leak"), SOURCE_LEAKS.items(), ids=SOURCE_LEAKS)
 def test_a_leak_planted_in_a_kernel_is_caught(driver, tmp_path, kind, leak):
     kernels = shutil.copytree(ROOT / "shim" / "kernels", tmp_path / "kernels")
-    plant(kernels / "addsub_vector.h", ENTERED, ENTERED + leak)
+    plant(kernels / "addsub/vector.h", ENTERED, ENTERED + leak)
     (kernels / "list.c").write_text(
-        '#include "addsub_sse42.c"\n'
+        '#include "addsub/sse42.c"\n'
         "const struct addsub_kernel *const addsub_kernels[] = {&addsub_sse42};"
     )
     flags = ("-shared", "-fPIC", "-Wl,-soname,libshim.so")

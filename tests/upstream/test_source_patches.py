@@ -3,13 +3,12 @@
 import json
 import random
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from upstream.build import KERNELS_IN_TREE, kernel_files, patch_files
+from upstream.build import copy_kernels, patch_files
 from upstream.source import DEBIAN_SUITES
 
 PATCHES = [patch for series in DEBIAN_SUITES for patch in patch_files(series)]
@@ -48,9 +47,7 @@ def driver(tmp_path_factory):
     for name, text in files.items():
         (tree / name).parent.mkdir(parents=True, exist_ok=True)
         (tree / name).write_text(text)
-    (tree / KERNELS_IN_TREE).mkdir()
-    for kernel in kernel_files():
-        shutil.copy(kernel, tree / KERNELS_IN_TREE)
+    copy_kernels(tree)
     (tree / "driver.c").write_text(DRIVER)
     flags = ["-O1", "-Wall", "-Wextra", "-Werror", "-pthread", "-Iinclude", "-Icrypto/bn"]
     subprocess.run(["cc", *flags, *tree.rglob("*.c"), "-o", "driver"], cwd=tree, check=True)

@@ -189,7 +189,7 @@ def test_builds_redo_only_what_changed(tree, tmp_path, monkeypatch, packed):
         assert (patched / name).read_text() == f"{line}\n"
     assert (home / "makes").read_text().split() == ["build_sw", "_build_sw", "_build_sw"]
     assert (home / "stock" / name).read_text() == (tree / name).read_text() == "old\n"
-    assert (patched / "crypto/bn/kernels/addsub.h").exists()
+    assert (patched / "crypto/bn/kernels/addsub/addsub.h").exists()
 
 
 def upstream(tmp_path, *arguments):

@@ -10,7 +10,7 @@ from typing import Self
 from shimbench.data.model import Json
 from shimbench.errors import MeasurementError
 
-# The letters of shim/witness.h.
+# The letters of shim/report/witness.h.
 SAW_LIBCRYPTO, REFUSED, REPORTED, CHILD_REPORTED, COULD_NOT_REPORT = b"LXRCF"
 
 NO_LIBCRYPTO = (

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "kernels/addsub.h"
+#include "kernels/addsub/addsub.h"
 #include "random.h"
 
 enum { PAGE = 4096, ROOM = 4 * PAGE / 8, MARGIN = 8, FILL = 0x5a };

@@ -1,6 +1,6 @@
 /* The FMA kernel's products against GMP, on digits at the very edge of what fma.h allows.
  * An exponentiation meets such operands too rarely to test the overflow bounds. */
-#include "kernels/fma.h"
+#include "kernels/modexp/fma/fma.h"
 
 #include <gmp.h>
 #include <stdio.h>

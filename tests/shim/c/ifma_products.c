@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "kernels/ifma.h"
+#include "kernels/modexp/ifma/ifma.h"
 #include "modexp_oracle.h"
 #include "random.h"
 

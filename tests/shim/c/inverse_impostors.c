@@ -1,7 +1,7 @@
 /* Prints inverse_confirm's verdict on a true inverse, and on functions that only look like one. */
 #include <stdio.h>
 
-#include "hooks/inverse_find.h"
+#include "hooks/inverse/find.h"
 
 static enum { HONEST, OFF_BY_ONE, NEVER_REFUSES, NO_MEMORY, BEHAVIOURS } behaviour;
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "compiler.h"
-#include "kernels/inverse.h"
+#include "kernels/inverse/inverse.h"
 #include "trace.h"
 
 enum { MAX_LIMBS = 8, SCRATCH_LIMBS = 512 };

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "hooks/inverse_find.h"
+#include "hooks/inverse/find.h"
 #include "self_object.h"
 
 #ifndef ARGUMENTS

@@ -94,7 +94,7 @@ static void make_nilpotent(uint64_t *base, uint64_t *modulus)
 /* Each rounding mode in turn, with every exception trapping. Portable C needs the default. */
 static unsigned hostile_mxcsr(void)
 {
-#ifdef SHIM_SIMDE
+#ifdef SHIM_PORTABLE
     return MXCSR_DEFAULT;
 #else
     return checked % 4 << MXCSR_ROUNDING_SHIFT;
@@ -110,7 +110,7 @@ static void run(const struct modexp_task *task)
 
     _mm_setcsr(hostile_mxcsr());
     modexp_run(kernel, task, scratch);
-#ifndef SHIM_SIMDE
+#ifndef SHIM_PORTABLE
     require(_mm_getcsr() == hostile_mxcsr(), "MXCSR is unchanged");
 #endif
     _mm_setcsr(MXCSR_DEFAULT);

@@ -5,7 +5,7 @@
 #include <gmp.h>
 #include <string.h>
 
-#include "kernels/modexp.h"
+#include "kernels/modexp/modexp.h"
 
 #define VIEW(limbs, n) mpz_roinit_n((mpz_t){{0}}, limbs, (mp_size_t)(n))
 

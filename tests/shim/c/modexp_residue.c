@@ -1,7 +1,7 @@
 /* modexp_residue ROW: runs a kernel with two sets of secrets on a painted stack the size of an
  * async job's. Prints how many bytes it used, and in how many the two runs left different things.
  */
-#include "kernels/modexp.h"
+#include "kernels/modexp/modexp.h"
 
 #include <stdio.h>
 #include <stdlib.h>

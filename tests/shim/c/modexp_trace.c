@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "kernels/modmul.h"
+#include "kernels/modexp/modmul.h"
 #include "random.h"
 #include "trace.h"
 

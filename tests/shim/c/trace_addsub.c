@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "kernels/addsub.h"
+#include "kernels/addsub/addsub.h"
 #include "libcrypto/bignum.h"
 #include "trace.h"
 

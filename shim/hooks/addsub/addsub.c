@@ -1,0 +1,172 @@
+/* SHIM_ADDSUB: the ways into our kernels, by exported symbol and by redirect. */
+#include "hooks/addsub/bignum.h"
+#include "hooks/hooks.h"
+#include "libcrypto/rebind.h"
+#include "libcrypto/redirect.h"
+#include "libcrypto/registry.h"
+#include "libcrypto/word_loops.h"
+#include "options.h"
+#include "report/counters.h"
+#include "report/message.h"
+
+static const char *const names[CALL_COUNT] = {"BN_add", "BN_sub", "BN_uadd", "BN_usub"};
+
+static struct target {
+    struct bn_stock stock;
+    int serving; /* else calls pass through to stock */
+} targets[LIBCRYPTO_SLOTS];
+
+static struct addsub_plan plan;
+static struct target *_Atomic primary;
+static const struct bn_stock *_Atomic direct; /* the primary's, if served and not counted */
+
+/* The way in when there is more to do than arithmetic. */
+static SHIM_NOINLINE int route(BIGNUM *r, const BIGNUM *a, const BIGNUM *b,
+                               const struct target *target, enum bn_call call)
+{
+    if (!target) {
+        hooks_discover(NULL);
+        target = primary;
+    }
+    if (!target || !target->stock.call[call])
+        return 0; /* no libcrypto is loaded, so these are no BIGNUMs */
+    if (!target->serving)
+        return target->stock.call[call](r, a, b);
+    count(COUNT_ADDSUB_CALLS);
+    return bn_serve(call, r, a, b, &target->stock);
+}
+
+#define ENTRY_POINTS(name, call)                                                                   \
+    SHIM_EXPORT bn_fn name;                                                                        \
+    __attribute__((aligned(64))) int name(BIGNUM *r, const BIGNUM *a, const BIGNUM *b)             \
+    {                                                                                              \
+        const struct bn_stock *stock = direct;                                                     \
+        if (SHIM_UNLIKELY(!stock))                                                                 \
+            return route(r, a, b, primary, call);                                                  \
+        return bn_serve(call, r, a, b, stock);                                                     \
+    }                                                                                              \
+    static int name##_redirected(BIGNUM *r, const BIGNUM *a, const BIGNUM *b,                      \
+                                 const struct target *target)                                      \
+    {                                                                                              \
+        if (SHIM_UNLIKELY(shim_counting))                                                          \
+            return route(r, a, b, target, call);                                                   \
+        return bn_serve(call, r, a, b, &target->stock);                                            \
+    }
+ENTRY_POINTS(BN_add, CALL_ADD)
+ENTRY_POINTS(BN_sub, CALL_SUB)
+ENTRY_POINTS(BN_uadd, CALL_UADD)
+ENTRY_POINTS(BN_usub, CALL_USUB)
+
+SHIM_INLINE uint64_t words(enum addsub_op op, uint64_t *r, const uint64_t *a, const uint64_t *b,
+                           int n)
+{
+    return SHIM_UNLIKELY(n < 0) ? 0
+                                : paths.words[op][path_index((unsigned)n)](r, a, b, (unsigned)n);
+}
+
+#define WORD_LOOPS(name, op)                                                                       \
+    __attribute__((aligned(64))) static uint64_t name(uint64_t *r, const uint64_t *a,              \
+                                                      const uint64_t *b, int n)                    \
+    {                                                                                              \
+        return words(op, r, a, b, n);                                                              \
+    }                                                                                              \
+    static uint64_t name##_counted(uint64_t *r, const uint64_t *a, const uint64_t *b, int n)       \
+    {                                                                                              \
+        count(COUNT_WORD_CALLS);                                                                   \
+        return name(r, a, b, n);                                                                   \
+    }
+WORD_LOOPS(add_words, ADDSUB_ADD)
+WORD_LOOPS(sub_words, ADDSUB_SUB)
+
+/* Each of these two returns NULL, or why it redirected nothing. */
+static const char *redirect_exports(const struct libcrypto *lib, struct target *target)
+{
+    void *const entries[CALL_COUNT] = {BN_add_redirected, BN_sub_redirected, BN_uadd_redirected,
+                                       BN_usub_redirected};
+    struct redirect redirects[CALL_COUNT];
+    for (int call = 0; call < CALL_COUNT; call++)
+        redirects[call] =
+            (struct redirect){target->stock.call[call], entries[call],
+                              (void **)&target->stock.call[call], CONTEXT_FOURTH_ARGUMENT, target};
+    return redirect_install(lib, redirects, CALL_COUNT);
+}
+
+static const char *redirect_word_loops(const struct libcrypto *lib, const struct target *target)
+{
+    word_loop *const ours[2] = {shim_counting ? add_words_counted : add_words,
+                                shim_counting ? sub_words_counted : sub_words};
+    word_loop *found[2];
+    const char *failure = word_loops_find(lib, found);
+    if (failure || !target->serving)
+        return failure;
+    const struct redirect redirects[] = {
+        {.target = found[ADDSUB_ADD], .replacement = ours[ADDSUB_ADD]},
+        {.target = found[ADDSUB_SUB], .replacement = ours[ADDSUB_SUB]},
+    };
+    return redirect_install(lib, redirects, SHIM_COUNT_OF(redirects));
+}
+
+static void choose_plan(const struct addsub_kernel *forced)
+{
+    plan = forced ? addsub_plan_forced(forced) : addsub_plan_auto(choice_features());
+    paths_choose(plan);
+}
+
+static void pass_through(const struct libcrypto *lib)
+{
+    struct target *target = &targets[lib->slot];
+    target->serving = 0;
+    target->stock.compare = libcrypto_function(lib, "BN_ucmp");
+    for (int call = 0; call < CALL_COUNT; call++)
+        target->stock.call[call] = libcrypto_function(lib, names[call]);
+}
+
+void addsub_follow_primary(void)
+{
+    const struct libcrypto *lib = registry_primary();
+    if (lib && !lib->attached)
+        pass_through(lib);
+    struct target *target = lib ? &targets[lib->slot] : NULL;
+    direct = target && target->serving && !shim_counting ? &target->stock : NULL;
+    primary = target;
+}
+
+void addsub_attach(struct libcrypto *lib)
+{
+    const int row = choice_forced(FAMILY_ADDSUB);
+    const struct addsub_kernel *forced = row < 0 ? NULL : addsub_kernels[row];
+    struct target *target = &targets[lib->slot];
+    pass_through(lib);
+    if (!lib->supported) {
+        if (forced)
+            option_refuse(OPTION_ADDSUB,
+                          "can't be forced in %s (%s): %s; unset it or use a stock "
+                          "OpenSSL 3 or 4",
+                          lib->path, lib->version, lib->limit);
+        return;
+    }
+    if (!plan.vector)
+        choose_plan(forced);
+
+    /* With `off` and a report, calls pass through us, so that the reach reported is real. */
+    target->serving = !option_is(OPTION_ADDSUB, "off");
+    if (target->serving || shim_counting) {
+        /* The loops first: they are found through the exports' own code. */
+        const char *no_loops = redirect_word_loops(lib, target);
+        const char *no_exports = redirect_exports(lib, target);
+        lib->limit = no_exports ? no_exports : no_loops;
+        lib->word_loops = target->serving && !no_loops;
+        if (!no_exports)
+            lib->reach = REACH_INTERNAL;
+        else if (lib == registry_primary())
+            lib->reach = rebind_calls_reach_us(&lib->object) ? REACH_INTERNAL : REACH_EXTERNAL;
+    }
+    if (forced && lib->limit)
+        shim_warn("SHIM_ADDSUB=%s reaches only part of %s: %s", forced->name, lib->path,
+                  lib->limit);
+}
+
+const struct addsub_plan *addsub_plan_in_use(const struct libcrypto *lib)
+{
+    return targets[lib->slot].serving ? &plan : NULL;
+}

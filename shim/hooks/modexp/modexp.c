@@ -1,0 +1,122 @@
+/* SHIM_MODEXP: libcrypto's four Montgomery exponentiations on our kernels. See docs/modexp.md. */
+#include "hooks/hooks.h"
+#include "hooks/modexp/call.h"
+#include "hooks/modexp/montgomery.h"
+#include "kernels/cpu.h"
+#include "libcrypto/redirect.h"
+#include "options.h"
+
+/* We have no use for the BN_CTX. `mont` is a BN_MONT_CTX, or NULL. */
+typedef int one_power(BIGNUM *r, const BIGNUM *a, const BIGNUM *p, const BIGNUM *m, void *ctx,
+                      void *mont);
+typedef int two_powers(BIGNUM *r1, const BIGNUM *a1, const BIGNUM *p1, const BIGNUM *m1,
+                       void *mont1, BIGNUM *r2, const BIGNUM *a2, const BIGNUM *p2,
+                       const BIGNUM *m2, void *mont2, void *ctx);
+typedef int product_of_powers(BIGNUM *r, const BIGNUM *a1, const BIGNUM *p1, const BIGNUM *a2,
+                              const BIGNUM *p2, const BIGNUM *m, void *ctx, void *mont);
+
+static struct state {
+    one_power *stock_any, *stock_consttime;
+    two_powers *stock_pair;
+    product_of_powers *stock_double;
+    struct modexp_server server;
+    struct kernel_use use;
+} states[LIBCRYPTO_SLOTS];
+
+/* A longer exponent is secret whatever its flags: a prime candidate's may have none. */
+static int any_power(BIGNUM *r, const BIGNUM *a, const BIGNUM *p, const BIGNUM *m, void *ctx,
+                     void *mont)
+{
+    const struct state *state = redirect_context;
+    const bool secret = ((a->flags | p->flags | m->flags) & BN_FLG_CONSTTIME) || p->top > 1;
+    const int outcome = modexp_serve(&state->server, secret ? MODEXP_SINGLE : MODEXP_PUBLIC,
+                                     &(struct modexp_operands){r, a, p, m, mont});
+    return outcome == MODEXP_DECLINED ? state->stock_any(r, a, p, m, ctx, mont) : outcome;
+}
+
+static int consttime_power(BIGNUM *r, const BIGNUM *a, const BIGNUM *p, const BIGNUM *m, void *ctx,
+                           void *mont)
+{
+    const struct state *state = redirect_context;
+    const int outcome =
+        modexp_serve(&state->server, MODEXP_SINGLE, &(struct modexp_operands){r, a, p, m, mont});
+    return outcome == MODEXP_DECLINED ? state->stock_consttime(r, a, p, m, ctx, mont) : outcome;
+}
+
+static int pair(BIGNUM *r1, const BIGNUM *a1, const BIGNUM *p1, const BIGNUM *m1, void *mont1,
+                BIGNUM *r2, const BIGNUM *a2, const BIGNUM *p2, const BIGNUM *m2, void *mont2,
+                void *ctx)
+{
+    const struct state *state = redirect_context;
+    const struct modexp_operands call[2] = {{r1, a1, p1, m1, mont1}, {r2, a2, p2, m2, mont2}};
+    const int outcome = modexp_serve(&state->server, MODEXP_PAIR, call);
+    return outcome == MODEXP_DECLINED
+               ? state->stock_pair(r1, a1, p1, m1, mont1, r2, a2, p2, m2, mont2, ctx)
+               : outcome;
+}
+
+static int double_power(BIGNUM *r, const BIGNUM *a1, const BIGNUM *p1, const BIGNUM *a2,
+                        const BIGNUM *p2, const BIGNUM *m, void *ctx, void *mont)
+{
+    const struct state *state = redirect_context;
+    const struct modexp_operands call[2] = {{r, a1, p1, m, mont}, {r, a2, p2, m, NULL}};
+    const int outcome = modexp_serve(&state->server, MODEXP_DOUBLE, call);
+    return outcome == MODEXP_DECLINED ? state->stock_double(r, a1, p1, a2, p2, m, ctx, mont)
+                                      : outcome;
+}
+
+/* NULL, or why the library cannot be served. */
+static const char *install(struct libcrypto *lib, struct state *state)
+{
+    const char *obstacle = numbers_bind(&state->server.numbers, lib);
+    if (!obstacle)
+        obstacle = numbers_find_montgomery(&state->server.numbers, lib);
+    if (obstacle)
+        return obstacle;
+#define REDIRECT(name, hook, stock)                                                                \
+    {                                                                                              \
+        libcrypto_function(lib, name), hook, (void **)&state->stock, CONTEXT_THREAD, state         \
+    }
+    const struct redirect redirects[] = {
+        REDIRECT("BN_mod_exp_mont", any_power, stock_any),
+        REDIRECT("BN_mod_exp_mont_consttime", consttime_power, stock_consttime),
+        REDIRECT("BN_mod_exp_mont_consttime_x2", pair, stock_pair),
+        REDIRECT("BN_mod_exp2_mont", double_power, stock_double),
+    };
+    obstacle = redirect_install(lib, redirects, SHIM_COUNT_OF(redirects));
+    if (!obstacle)
+        montgomery_attach(lib, &state->server);
+    return obstacle;
+}
+
+void modexp_attach(struct libcrypto *lib)
+{
+    if (option_is(OPTION_MODEXP, "off"))
+        return;
+    const int row = choice_forced(FAMILY_MODEXP);
+    const unsigned features = choice_features();
+    const struct modexp_kernel *kernel =
+        row < 0 ? modexp_kernel_auto(features) : modexp_kernels[row];
+    struct state *state = &states[lib->slot];
+    *state = (struct state){.server = {.kernel = kernel, .forced = row >= 0, .features = features}};
+
+    const char *obstacle = kernel ? install(lib, state)
+                           : modexp_kernel_auto(cpu_features())
+                               ? "OPENSSL_ia32cap hides AVX-512"
+                               : "this CPU or operating system lacks AVX-512";
+    state->use = (struct kernel_use){obstacle ? NULL : kernel->name, obstacle};
+    if (obstacle && row >= 0)
+        option_refuse(OPTION_MODEXP, "cannot take over in %s: %s; use auto or off", lib->path,
+                      obstacle);
+}
+
+struct kernel_use modexp_use(const struct libcrypto *lib)
+{
+    return states[lib->slot].use;
+}
+
+bool modexp_serves(const struct libcrypto *lib, enum modexp_job job, size_t limbs)
+{
+    const struct state *state = &states[lib->slot];
+    return state->use.kernel && modexp_wanted(&state->server, job, limbs);
+}

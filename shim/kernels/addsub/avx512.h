@@ -1,0 +1,55 @@
+/* Eight limbs at a time, with mask registers for the carries. */
+#ifndef SHIM_KERNELS_ADDSUB_AVX512_H
+#define SHIM_KERNELS_ADDSUB_AVX512_H
+
+#define KERNEL avx512
+#define KERNEL_EXTENSIONS "avx512f,avx512dq"
+#define KERNEL_NEEDS CPU_AVX512
+#include "intrinsics.h"
+
+enum { LANES = 8 };
+typedef __m512i vector;
+
+INLINE vector load(const uint64_t *p)
+{
+    return _mm512_loadu_si512((const vector *)p);
+}
+
+INLINE void store(uint64_t *p, vector x)
+{
+    _mm512_storeu_si512((vector *)p, x);
+}
+
+INLINE vector splat(long long x)
+{
+    return _mm512_set1_epi64(x);
+}
+
+INLINE vector plus(vector x, vector y)
+{
+    return _mm512_add_epi64(x, y);
+}
+
+INLINE vector minus(vector x, vector y)
+{
+    return _mm512_sub_epi64(x, y);
+}
+
+INLINE unsigned below(vector x, vector y)
+{
+    return _mm512_cmplt_epu64_mask(x, y);
+}
+
+INLINE unsigned same(vector x, vector y)
+{
+    return _mm512_cmpeq_epi64_mask(x, y);
+}
+
+INLINE vector minus_where(vector x, unsigned bits, vector y)
+{
+    return _mm512_mask_sub_epi64(x, (__mmask8)bits, x, y);
+}
+
+#include "vector.h"
+
+#endif

@@ -1,0 +1,30 @@
+/*
+ * Ends a kernel's source file: makes `addsub_<KERNEL>` from its inline `limbs` and `carry_only`.
+ * The file defines KERNEL, KERNEL_NEEDS (CPU features) and KERNEL_TARGET (attributes).
+ */
+#include "../cpu.h"
+#include "addsub.h"
+
+#define KERNEL_PASTE(a, b) a##b
+#define KERNEL_NAME(a, b) KERNEL_PASTE(a, b)
+#define KERNEL_QUOTE(name) #name
+#define KERNEL_STRING(name) KERNEL_QUOTE(name)
+
+#define KERNEL_ENTRY(suffix, body, op, third)                                                      \
+    KERNEL_TARGET __attribute__((aligned(64))) static uint64_t KERNEL_NAME(KERNEL, suffix)(        \
+        uint64_t * r, const uint64_t *a, third b, size_t n)                                        \
+    {                                                                                              \
+        return body(op, r, a, b, n);                                                               \
+    }
+
+KERNEL_ENTRY(_add, limbs, ADDSUB_ADD, const uint64_t *)
+KERNEL_ENTRY(_sub, limbs, ADDSUB_SUB, const uint64_t *)
+KERNEL_ENTRY(_add_carry, carry_only, ADDSUB_ADD, uint64_t)
+KERNEL_ENTRY(_sub_borrow, carry_only, ADDSUB_SUB, uint64_t)
+
+const struct addsub_kernel KERNEL_NAME(addsub_, KERNEL) = {
+    KERNEL_STRING(KERNEL),
+    KERNEL_NEEDS,
+    {KERNEL_NAME(KERNEL, _add), KERNEL_NAME(KERNEL, _sub)},
+    {KERNEL_NAME(KERNEL, _add_carry), KERNEL_NAME(KERNEL, _sub_borrow)},
+};

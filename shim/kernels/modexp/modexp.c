@@ -1,0 +1,162 @@
+/* Exponentiation over any kernel's arithmetic: fixed windows, or a public exponent bit by bit. */
+#include "modexp.h"
+
+#include <string.h>
+
+#include "../limbs.h"
+#include "look_up.h"
+#include "modmul.h"
+
+struct work {
+    struct modmul m;
+    const struct modexp_task *task;
+    unsigned window; /* its bits; a table has 2^window entries */
+    size_t tables, number_vectors;
+    lanes *power, *factor; /* a factor for each table, and then the tables */
+};
+
+/* Sizes the work, and returns the vectors of scratch that it needs. */
+static size_t plan(struct work *w, const struct modexp_kernel *kernel,
+                   const struct modexp_task *task)
+{
+    const size_t bits = task->exponent_bits;
+    kernel->arithmetic(&w->m, task->limbs, task->job == MODEXP_PAIR ? 2 : 1);
+    w->task = task;
+    w->window = task->job == MODEXP_PUBLIC ? 0 : bits <= 96 ? 3 : bits <= 512 ? 4 : MAX_WINDOW;
+    w->tables = task->job == MODEXP_DOUBLE ? 2 : 1;
+    w->number_vectors = w->m.parts * w->m.stride;
+    const size_t numbers = 1 + w->tables * (1 + ((size_t)1 << w->window));
+    return w->m.context_vectors + 1 + numbers * w->number_vectors;
+}
+
+static lanes *factor(const struct work *w, size_t table)
+{
+    return w->factor + table * w->number_vectors;
+}
+
+static lanes *entry(const struct work *w, size_t table, size_t index)
+{
+    return factor(w, w->tables + (table << w->window) + index);
+}
+
+/* Entry i is base^i. */
+static void fill_table(const struct work *w, size_t table)
+{
+    const struct modmul *m = &w->m;
+    const uint64_t *bases[2] = {w->task->term[table].base, w->task->term[1].base};
+    m->enter(m, entry(w, table, 0), NULL);
+    m->enter(m, entry(w, table, 1), bases);
+    for (size_t i = 2; i < (size_t)1 << w->window; i++)
+        if (i % 2)
+            m->multiply(m, entry(w, table, i), entry(w, table, i / 2), entry(w, table, i / 2 + 1));
+        else
+            m->square(m, entry(w, table, i), entry(w, table, i / 2));
+}
+
+/* One window of each exponent. */
+static void read_window(uint64_t wanted[2], const struct work *w, size_t start)
+{
+    const struct modexp_task *task = w->task;
+    const size_t left = task->exponent_bits - start, limbs = (task->exponent_bits + 63) / 64;
+    for (size_t i = 0; i < w->tables * w->m.moduli; i++)
+        wanted[i] = limbs_bits_at(task->term[i].exponent, limbs, start,
+                                  left < w->window ? left : w->window);
+}
+
+/* The table's factor = its wanted entry. */
+static VECTOR_TARGET("avx512f") void look_up(const struct work *w, size_t table,
+                                             const uint64_t wanted[2])
+{
+    const struct modmul *m = &w->m;
+    const size_t step = w->number_vectors, vectors = m->vectors, window = w->window;
+    wipe_note_frame(m->deepest);
+    lanes *r = factor(w, table);
+    const lanes *from = entry(w, table, 0);
+    for (size_t part = 0; part < m->parts; part++, r += m->stride, from += m->stride) {
+        lanes bit[MAX_WINDOW];
+        index_masks(bit, m->moduli > m->parts ? both_indices(wanted)
+                                              : (lanes){0} + wanted[table + part]);
+        for (size_t v = 0; v < vectors; v++)
+            r[v] = one_of_table(from + v, step, bit, window);
+    }
+}
+
+static void power_secret(const struct work *w)
+{
+    const struct modmul *m = &w->m;
+    for (size_t table = 0; table < w->tables; table++)
+        fill_table(w, table);
+
+    const size_t top = (w->task->exponent_bits - 1) / w->window;
+    for (size_t place = top + 1; place-- > 0;) {
+        uint64_t wanted[2];
+        read_window(wanted, w, place * w->window);
+        if (m->step && w->window == MAX_WINDOW && place != top) {
+            m->step(m, w->power, w->factor, entry(w, 0, 0), wanted);
+            continue;
+        }
+        for (size_t bit = 0; bit < w->window; bit++) {
+            if (place != top)
+                m->square(m, w->power, w->power);
+            /* Among the squares, it runs while the multiplier is busy. */
+            if (bit < w->tables)
+                look_up(w, bit, wanted);
+        }
+        for (size_t table = 0; table < w->tables; table++)
+            if (place == top && table == 0)
+                memcpy(w->power, w->factor, w->number_vectors * sizeof(lanes));
+            else
+                m->multiply(m, w->power, factor(w, table), w->power);
+    }
+    m->leave(m, w->task->term, w->power, NULL, w->factor);
+}
+
+/* Branches on the exponent, which this job's caller knows to be public. */
+static void power_public_var(const struct work *w)
+{
+    const struct modmul *m = &w->m;
+    const struct modexp_term *term = w->task->term;
+    const uint64_t exponent = term->exponent[0] & UINT64_MAX >> (64 - w->task->exponent_bits);
+    lanes *base = entry(w, 0, 0), *power = base;
+    m->enter(m, base, exponent > 1 ? &term->base : NULL);
+    for (int bit = (int)limb_top_bit(exponent) - 1; bit >= 0; bit--) {
+        m->square(m, w->power, power);
+        power = w->power;
+        if (bit > 0 && (exponent >> bit & 1))
+            m->multiply(m, power, base, power);
+    }
+    m->leave(m, term, power, exponent & 1 ? &term->base : NULL, w->factor);
+}
+
+static __attribute__((noinline)) void exponentiate(const struct work *w)
+{
+    w->m.prepare(&w->m, w->task->term, w->power);
+    (w->task->job == MODEXP_PUBLIC ? power_public_var : power_secret)(w);
+}
+
+bool modexp_takes(const struct modexp_kernel *kernel, enum modexp_job job, size_t limbs)
+{
+    struct modmul m;
+    return limbs >= MODEXP_MIN_LIMBS && limbs <= MODEXP_MAX_LIMBS &&
+           kernel->arithmetic(&m, limbs, job == MODEXP_PAIR ? 2 : 1);
+}
+
+size_t modexp_scratch_bytes(const struct modexp_kernel *kernel, const struct modexp_task *task)
+{
+    struct work w;
+    return (plan(&w, kernel, task) + 1) * sizeof(lanes) - 1;
+}
+
+void modexp_run(const struct modexp_kernel *kernel, const struct modexp_task *task, void *scratch)
+{
+    struct work w;
+    const size_t bytes = plan(&w, kernel, task) * sizeof(lanes);
+    w.m.context = (void *)((char *)scratch + -(uintptr_t)scratch % sizeof(lanes));
+    w.power = w.m.context + w.m.context_vectors + 1;
+    w.factor = w.power + w.number_vectors;
+    memset(w.m.context, 0, bytes);
+    uintptr_t deepest = UINTPTR_MAX;
+    w.m.deepest = &deepest;
+    exponentiate(&w);
+    wipe_after_kernel(w.m.context, bytes, deepest);
+}

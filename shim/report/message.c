@@ -1,0 +1,66 @@
+#include "report/message.h"
+
+#include <ctype.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "report/outlet.h"
+#include "report/witness.h"
+
+static struct outlet standard_error;
+
+void message_start(void)
+{
+    static bool started;
+    if (!started) {
+        standard_error = outlet_at(STDERR_FILENO);
+        started = true;
+    }
+}
+
+void message_keep_stderr(void)
+{
+    if (outlet_is_at(&standard_error, STDERR_FILENO))
+        outlet_keep(&standard_error, STDERR_FILENO, false);
+}
+
+bool message_write(const char *text, size_t length)
+{
+    if (outlet_is_at(&standard_error, STDERR_FILENO))
+        return outlet_write(STDERR_FILENO, text, length);
+    return outlet_is_at(&standard_error, standard_error.spare) &&
+           outlet_write(standard_error.spare, text, length);
+}
+
+__attribute__((format(printf, 2, 0))) static void say(const char *kind, const char *format,
+                                                      va_list arguments)
+{
+    char line[1024];
+    size_t length = (size_t)snprintf(line, sizeof line, "libshim: %s", kind);
+    vsnprintf(line + length, sizeof line - length, format, arguments);
+    /* A quoted value must not break the line. */
+    for (; line[length]; length++)
+        if (iscntrl((unsigned char)line[length]))
+            line[length] = '?';
+    line[length] = '\n';
+    message_write(line, length + 1);
+}
+
+void shim_warn(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    say("warning: ", format, arguments);
+    va_end(arguments);
+}
+
+void shim_refuse(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    say("", format, arguments);
+    va_end(arguments);
+    witness(REFUSED);
+    _exit(2);
+}

@@ -1,0 +1,34 @@
+/*
+ * Writing from inside another's program, which may have closed or reused any descriptor, and must
+ * get no signal and no long wait on our account.
+ */
+#ifndef SHIM_REPORT_OUTLET_H
+#define SHIM_REPORT_OUTLET_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/stat.h>
+
+/* Where our spare descriptors start: above the program's usual ones, below the usual limit. */
+#define OUTLET_SPARE_FD 1000
+
+/* A file as it was when we first met it. */
+struct outlet {
+    struct stat file; /* st_mode is 0 if there was none */
+    int spare;        /* our own descriptor for it, or -1 */
+};
+
+struct outlet outlet_at(int fd);
+
+bool outlet_is_at(const struct outlet *outlet, int fd);
+
+/*
+ * Keeps a spare copy of `fd`, if it is a file or a device. Of a pipe or a socket it would keep the
+ * reader waiting for as long as a daemon runs.
+ */
+void outlet_keep(struct outlet *outlet, int fd, bool across_exec);
+
+/* A file gets one write, so that lines from several processes never mix. Sets errno if it fails. */
+bool outlet_write(int fd, const char *text, size_t length);
+
+#endif
