@@ -1,32 +1,44 @@
 #include "hooks/choice.h"
 
-#include <cpuid.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "compiler.h"
+#include "hooks/ia32cap.h"
 #include "kernels/cpu.h"
 #include "options.h"
 
-/* Each feature, with its bits in EBX of CPUID leaf 7. A feature needs those above it. */
-static const struct {
-    unsigned feature, leaf_7;
-    const char *lacking;
-} features[] = {
-    {CPU_SSE42, 0, "this CPU lacks SSE4.2"},
-    {CPU_AVX2, bit_AVX2, "this CPU or operating system lacks AVX2"},
-    {CPU_AVX512, bit_AVX512F | bit_AVX512DQ | bit_AVX512BW | bit_AVX512VL,
-     "this CPU or operating system lacks AVX-512"},
-    {CPU_IFMA, bit_AVX512IFMA, "this CPU lacks AVX-512 IFMA"},
+/* Of several that are missing, the first is named. The last row stands for any other. */
+static const struct absence {
+    unsigned features;
+    const char *lacking, *hidden;
+} absences[] = {
+#define ROW(features, who, name)                                                                   \
+    {                                                                                              \
+        features, who " lacks " name, "OPENSSL_ia32cap hides " name                                \
+    }
+    ROW(CPU_AVX512, "this CPU or operating system", "AVX-512"),
+    ROW(CPU_IFMA, "this CPU", "AVX-512 IFMA"),
+    ROW(CPU_AVX2, "this CPU or operating system", "AVX2"),
+    ROW(CPU_FMA, "this CPU or operating system", "FMA"),
+    ROW(CPU_AVX_IFMA, "this CPU or operating system", "AVX-IFMA"),
+    ROW(CPU_BMI2, "this CPU", "BMI2"),
+    ROW(CPU_SSE42, "this CPU", "SSE4.2"),
+    ROW(~0u, "this CPU", "its instructions"),
+#undef ROW
 };
+
+/* `missing` is not empty. */
+static const struct absence *absence_of(unsigned missing)
+{
+    const struct absence *absence = absences;
+    while (!(absence->features & missing))
+        absence++;
+    return absence;
+}
 
 const char *choice_obstacle(struct kernel_id kernel)
 {
     const unsigned missing = kernel.needs & ~cpu_features();
-    for (size_t i = 0; i < SHIM_COUNT_OF(features); i++)
-        if (missing & features[i].feature)
-            return features[i].lacking;
-    return missing ? "this CPU lacks its instructions" : NULL;
+    return missing ? absence_of(missing)->lacking : NULL;
 }
 
 int choice_forced(enum family family)
@@ -40,31 +52,21 @@ int choice_forced(enum family family)
     return row;
 }
 
-/*
- * The bits of leaf 7 that OPENSSL_ia32cap leaves on. Its second word replaces them, or after a ~
- * clears some; without a second word all are cleared. libcrypto's own view is no use here: it has
- * none before its initialisers run, and it hides AVX-512 from itself on Skylake-SP.
- */
-static unsigned leaf_7_allowed(void)
+unsigned choice_features(const struct libcrypto *lib)
 {
-    const char *setting = getenv("OPENSSL_ia32cap");
-    if (!setting)
-        return ~0u;
-    const char *word = strchr(setting, ':');
-    if (!word)
-        return 0;
-    if (word[1] == ':')
-        return ~0u;
-    return word[1] == '~' ? ~(unsigned)strtoull(word + 2, NULL, 0)
-                          : (unsigned)strtoull(word + 1, NULL, 0);
+    return cpu_features() & ia32cap_allows(getenv("OPENSSL_ia32cap"), lib->version_num);
 }
 
-unsigned choice_features(void)
+const char *choice_why_none(enum family family, unsigned features, unsigned unmasked)
 {
-    const unsigned allowed = leaf_7_allowed();
-    unsigned hidden = 0;
-    for (size_t i = 0; i < SHIM_COUNT_OF(features); i++)
-        if (hidden || (features[i].leaf_7 & ~allowed))
-            hidden |= features[i].feature;
-    return cpu_features() & ~hidden;
+    if (unmasked & ~features)
+        return absence_of(unmasked & ~features)->hidden;
+    /* If none runs, the last row asks for the least. */
+    const char *obstacle = NULL;
+    for (size_t row = 0; family_kernel(family, row).name; row++) {
+        obstacle = choice_obstacle(family_kernel(family, row));
+        if (!obstacle)
+            return "no kernel is known to beat libcrypto on this CPU";
+    }
+    return obstacle;
 }

@@ -1,25 +1,48 @@
-/* What this CPU and its operating system can run. */
+/* What this CPU and its operating system can run, and what kind of core it has. */
 #ifndef SHIM_KERNELS_CPU_H
 #define SHIM_KERNELS_CPU_H
 
+#include <stdint.h>
+
 enum cpu_feature {
-    CPU_SSE42 = 1,
-    CPU_AVX2 = 2,
-    CPU_BMI2 = 4,
-    CPU_AVX512 = 8, /* F, DQ, BW and VL */
-    CPU_IFMA = 16,
-    CPU_AMD = 32,
-    CPU_SKYLAKE_SERVER = 64, /* with Cascade and Cooper Lake: 512-bit code lowers the clock */
-    CPU_ONE_FMA = 128,       /* those of them with one 512-bit multiplier in a core, not two */
+    /* Instructions, each only if the operating system saves its registers. */
+    CPU_SSE42 = 1 << 0,
+    CPU_AVX2 = 1 << 1,
+    CPU_FMA = 1 << 2, /* FMA3 */
+    CPU_BMI2 = 1 << 3,
+    CPU_AVX512 = 1 << 4, /* F, DQ, BW and VL */
+    CPU_IFMA = 1 << 5,   /* AVX-512's */
+    CPU_AVX_IFMA = 1 << 6,
+
+    /* Traits of the core, which no mask hides. */
+    CPU_ADX = 1 << 7,
+    CPU_AMD = 1 << 8,
+    CPU_ZEN2 = 1 << 9,
+    CPU_ZEN3 = 1 << 10,           /* and Zen 4 */
+    CPU_INTEL_CORE = 1 << 11,     /* Haswell or later, and known to have only big cores */
+    CPU_HYBRID = 1 << 12,         /* Intel's big and small cores together */
+    CPU_SKYLAKE_SERVER = 1 << 13, /* with Cascade and Cooper Lake: 512-bit code lowers the clock */
+    CPU_ONE_FMA = 1 << 14,        /* those of them with one 512-bit multiplier in a core, not two */
 };
+
+#define CPU_INSTRUCTIONS (CPU_ADX - 1u)
+
+/* What CPUID and XGETBV answer. A word that the CPU does not have is 0. */
+struct cpu_words {
+    uint32_t vendor;    /* EBX of leaf 0 */
+    uint32_t signature; /* EAX of leaf 1 */
+    uint32_t leaf_1_ecx, leaf_7_ebx, leaf_7_edx, leaf_7_1_eax;
+    uint32_t saved_state; /* XCR0 */
+    char brand[52];       /* needed only of a CPU_SKYLAKE_SERVER */
+};
+
+/* The set of enum cpu_feature that these words describe. */
+unsigned cpu_decode(const struct cpu_words *words);
 
 /* Whether a Skylake-SP or Cascade Lake of this brand string is a CPU_ONE_FMA. */
 int cpu_brand_has_one_fma(const char *brand);
 
-/*
- * A set of enum cpu_feature. It asks CPUID and XCR0, not OpenSSL, which hides AVX-512F from
- * itself on Skylake-X; so OPENSSL_ia32cap has no effect on it.
- */
+/* This CPU's set, whatever OPENSSL_ia32cap says. It makes no system call. */
 unsigned cpu_features(void);
 
 #endif

@@ -106,9 +106,9 @@ static const char *redirect_word_loops(const struct libcrypto *lib, const struct
     return redirect_install(lib, redirects, SHIM_COUNT_OF(redirects));
 }
 
-static void choose_plan(const struct addsub_kernel *forced)
+static void choose_plan(const struct libcrypto *lib, const struct addsub_kernel *forced)
 {
-    plan = forced ? addsub_plan_forced(forced) : addsub_plan_auto(choice_features());
+    plan = forced ? addsub_plan_forced(forced) : addsub_plan_auto(choice_features(lib));
     paths_choose(plan);
 }
 
@@ -146,7 +146,7 @@ void addsub_attach(struct libcrypto *lib)
         return;
     }
     if (!plan.vector)
-        choose_plan(forced);
+        choose_plan(lib, forced);
 
     /* With `off` and a report, calls pass through us, so that the reach reported is real. */
     target->serving = !option_is(OPTION_ADDSUB, "off");

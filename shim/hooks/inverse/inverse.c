@@ -12,6 +12,7 @@ enum { MAX_LIMBS = 16384 / 64 };
 
 static struct target {
     const struct libcrypto *lib;
+    const struct inverse_kernel *kernel;
     hidden_inverse *stock_inverse;
     int (*stock_gcd)(BIGNUM *, const BIGNUM *, const BIGNUM *, BN_CTX *);
     BIGNUM *(*bn_new)(void);
@@ -21,13 +22,11 @@ static struct target {
     atomic_int confirmed; /* stock_inverse has been seen to invert */
 } targets[LIBCRYPTO_SLOTS];
 
-static const struct inverse_kernel *kernel;
-
 /* Room for a result, followed by the kernel's scratch. */
 static bool open_room(const struct target *target, struct room *room, size_t result_limbs,
                       const BIGNUM *a, const BIGNUM *b)
 {
-    const size_t limbs = result_limbs + inverse_scratch_limbs(kernel, a->top, b->top);
+    const size_t limbs = result_limbs + inverse_scratch_limbs(target->kernel, a->top, b->top);
     return numbers_open(&target->numbers, room, limbs * sizeof(uint64_t), a->flags | b->flags);
 }
 
@@ -70,7 +69,7 @@ static BIGNUM *serve_inverse(BIGNUM *in, const BIGNUM *a, const BIGNUM *m, BN_CT
     *no_inverse = 0;
     if (confirm_once(target, ctx)) {
         count(COUNT_INVERSE_CALLS);
-        if (inverse_mod(kernel, space.limbs, a->d, a->top, a->neg != 0, m->d, m->top,
+        if (inverse_mod(target->kernel, space.limbs, a->d, a->top, a->neg != 0, m->d, m->top,
                         space.limbs + m->top))
             r = in ? in : target->bn_new();
         else
@@ -94,7 +93,7 @@ static int serve_gcd(BIGNUM *r, const BIGNUM *a, const BIGNUM *b, BN_CTX *ctx)
         return target->stock_gcd(r, a, b, ctx);
 
     count(COUNT_INVERSE_CALLS);
-    inverse_gcd(kernel, space.limbs, a->d, a->top, b->d, b->top, space.limbs + limbs);
+    inverse_gcd(target->kernel, space.limbs, a->d, a->top, b->d, b->top, space.limbs + limbs);
     int stored = numbers_store(&target->numbers, r, space.limbs, limbs);
     numbers_close(&target->numbers, &space, limbs);
     return stored;
@@ -134,12 +133,12 @@ void inverse_attach(struct libcrypto *lib)
     if (option_is(OPTION_INVERSE, "off"))
         return;
     const int row = choice_forced(FAMILY_INVERSE);
-    kernel = row < 0 ? inverse_kernel_auto(choice_features()) : inverse_kernels[row];
     struct target *target = &targets[lib->slot];
+    target->kernel = row < 0 ? inverse_kernel_auto(choice_features(lib)) : inverse_kernels[row];
     /* Unless it is forced, the kernel may serve the GCD alone, and the report then says why. */
     const char *no_gcd = redirect_gcd(lib, target);
     const char *failure = no_gcd ? no_gcd : redirect_inverse(lib, target);
-    target->use = (struct kernel_use){no_gcd ? NULL : kernel->name, failure};
+    target->use = (struct kernel_use){no_gcd ? NULL : target->kernel->name, failure};
     if (failure && option_given(OPTION_INVERSE))
         option_refuse(OPTION_INVERSE,
                       "can't take over %s (%s): %s; unset it or use a stock OpenSSL 3 or 4",

@@ -89,22 +89,25 @@ static const char *install(struct libcrypto *lib, struct state *state)
     return obstacle;
 }
 
+static const char *why_no_kernel(unsigned features)
+{
+    const struct modexp_kernel *unmasked = modexp_kernel_auto(cpu_features());
+    return choice_why_none(FAMILY_MODEXP, features, unmasked ? unmasked->needs : 0);
+}
+
 void modexp_attach(struct libcrypto *lib)
 {
     if (option_is(OPTION_MODEXP, "off"))
         return;
     const int row = choice_forced(FAMILY_MODEXP);
-    const unsigned features = choice_features();
+    const unsigned features = choice_features(lib);
     const struct modexp_kernel *kernel =
         row < 0 ? modexp_kernel_auto(features) : modexp_kernels[row];
     struct state *state = &states[lib->slot];
     *state = (struct state){.server = {.kernel = kernel, .forced = row >= 0, .features = features}};
 
-    const char *obstacle = kernel ? install(lib, state)
-                           : modexp_kernel_auto(cpu_features())
-                               ? "OPENSSL_ia32cap hides AVX-512"
-                               : "this CPU or operating system lacks AVX-512";
-    state->use = (struct kernel_use){obstacle ? NULL : kernel->name, obstacle};
+    const char *obstacle = kernel ? install(lib, state) : why_no_kernel(features);
+    state->use = (struct kernel_use){kernel && !obstacle ? kernel->name : NULL, obstacle};
     if (obstacle && row >= 0)
         option_refuse(OPTION_MODEXP, "cannot take over in %s: %s; use auto or off", lib->path,
                       obstacle);
