@@ -6,7 +6,8 @@ FUZZ_TARGETS ?= $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 FUZZ_DIR = $(BUILD)/fuzz
 FUZZ_CC = clang $(C_DIALECT) $(WARNINGS) $(CPPFLAGS) -Ishim -O1 -g -DSHIM_CHECK_BOUNDS \
 	-fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
-FUZZ_ADDSUB = $(filter-out %/addsub.c,$(call sources_in,shim/kernels/addsub shim/hooks/addsub))
+FUZZ_ADDSUB = $(call sources_in,shim/kernels/addsub) $(wildcard shim/hooks/addsub/paths*.c) \
+	shim/hooks/addsub/secret.c
 FUZZ_OTHERS = $(filter-out $(FUZZ_ADDSUB),$(call sources_in,shim/kernels))
 FUZZERS = $(FUZZ_TARGETS:%=$(FUZZ_DIR)/%)
 fuzz_objects = $(1:%.c=$(FUZZ_DIR)/%.o)

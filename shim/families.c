@@ -6,20 +6,28 @@
 #include "kernels/inverse/inverse.h"
 #include "kernels/modexp/modexp.h"
 
-#define ID_OF(kernel)                                                                              \
-    ((kernel) ? (struct kernel_id){(kernel)->name, (kernel)->needs} : (struct kernel_id){NULL, 0})
+#define KERNEL_AT(NAME, family, ...)                                                               \
+    static struct kernel_id family##_at(size_t row)                                                \
+    {                                                                                              \
+        const struct family##_kernel *kernel = family##_kernels[row];                              \
+        return kernel ? (struct kernel_id){kernel->name, kernel->needs} : (struct kernel_id){0};   \
+    }
+FAMILIES(KERNEL_AT)
+
+#define ROW(NAME, name, ...) {#name, name##_at},
+static const struct {
+    const char *name;
+    struct kernel_id (*kernel_at)(size_t row);
+} families[FAMILY_COUNT] = {FAMILIES(ROW)};
 
 const char *family_name(enum family family)
 {
-    static const char *const names[FAMILY_COUNT] = {"addsub", "inverse", "modexp"};
-    return names[family];
+    return families[family].name;
 }
 
 struct kernel_id family_kernel(enum family family, size_t row)
 {
-    return family == FAMILY_ADDSUB    ? ID_OF(addsub_kernels[row])
-           : family == FAMILY_INVERSE ? ID_OF(inverse_kernels[row])
-                                      : ID_OF(modexp_kernels[row]);
+    return families[family].kernel_at(row);
 }
 
 int family_row(enum family family, const char *name)

@@ -1,17 +1,28 @@
-/* The three tables of kernels, as one list. Options, the report and the checkers learn from it. */
+/* The families of kernels. Options, discovery, the report and the checkers loop over this list. */
 #ifndef SHIM_FAMILIES_H
 #define SHIM_FAMILIES_H
 
 #include <stddef.h>
 
-enum family { FAMILY_ADDSUB, FAMILY_INVERSE, FAMILY_MODEXP, FAMILY_COUNT };
+/*
+ * X(NAME, name, the value that turns it on, whether that is the default).
+ *
+ * A row gives the variable SHIM_NAME and the report's `name`. It does not link without the table
+ * name_kernels[], under kernels/name/, and the functions of hooks/family.h, under hooks/name/.
+ */
+#define FAMILIES(X)                                                                                \
+    X(ADDSUB, addsub, "auto", 1)                                                                   \
+    X(INVERSE, inverse, "on", 0)                                                                   \
+    X(MODEXP, modexp, "auto", 0)
+
+#define FAMILY_CONSTANT(NAME, ...) FAMILY_##NAME,
+enum family { FAMILIES(FAMILY_CONSTANT) FAMILY_COUNT };
 
 struct kernel_id {
     const char *name;
     unsigned needs; /* a set of enum cpu_feature */
 };
 
-/* "addsub", "inverse" or "modexp". */
 const char *family_name(enum family family);
 
 /* That row of the family's table. The row after the last has no name. */

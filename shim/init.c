@@ -2,8 +2,11 @@
 #include <unistd.h>
 
 #include "compiler.h"
-#include "hooks/hooks.h"
+#include "describe.h"
+#include "discover.h"
+#include "hooks/sandbox.h"
 #include "libcrypto/object.h"
+#include "report/file.h"
 #include "report/report.h"
 
 static int started;
@@ -21,17 +24,19 @@ void __gmon_start__(void)
     if (object_self_holds(caller)) /* if we were loaded late, the others may long be running */
         return;
     if (started || environ) /* else libc itself has not started yet */
-        hooks_discover(caller);
+        discover(caller);
 }
 
 /* For programs that define the profiling hook themselves. */
 __attribute__((constructor)) static void start(void)
 {
     started = 1;
-    hooks_discover(NULL);
+    discover(NULL);
 }
 
 __attribute__((destructor)) static void stop(void)
 {
-    report_write();
+    if (shim_counting)
+        report_write(report_file_is_stderr() ? describe_as_text : describe_as_json,
+                     sandbox_suspected());
 }

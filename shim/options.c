@@ -11,20 +11,17 @@
 
 #define NO_FAMILY FAMILY_COUNT
 
+#define FAMILY_ROW(NAME, name, on, by_default)                                                     \
+    {"SHIM_" #NAME, {(by_default) ? (on) : "off", (by_default) ? "off" : (on)}, on, FAMILY_##NAME},
+
 static const struct {
     const char *variable;
-    const char *unset, *on_means;
-    const char *const *words; /* its values besides kernels' names; NULL ends them */
-    enum family family;       /* whose kernels it can name */
-} table[OPTION_COUNT] = {
-#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
-    [OPTION_FAST] = {"SHIM_FAST", "off", "on", WORDS("off", "on"), NO_FAMILY},
-    [OPTION_BLINDING] = {"SHIM_BLINDING", "app", "on", WORDS("app", "on", "off"), NO_FAMILY},
-    [OPTION_ADDSUB] = {"SHIM_ADDSUB", "auto", "auto", WORDS("auto", "off"), FAMILY_ADDSUB},
-    [OPTION_INVERSE] = {"SHIM_INVERSE", "off", "on", WORDS("off", "on"), FAMILY_INVERSE},
-    [OPTION_MODEXP] = {"SHIM_MODEXP", "off", "auto", WORDS("off", "auto"), FAMILY_MODEXP},
-#undef WORDS
-};
+    const char *words[4]; /* its values besides kernels' names, the default first; NULL ends them */
+    const char *on_means;
+    enum family family; /* whose kernels it can name */
+} table[OPTION_COUNT] = {{"SHIM_FAST", {"off", "on"}, "on", NO_FAMILY},
+                         {"SHIM_BLINDING", {"app", "on", "off"}, "on", NO_FAMILY},
+                         FAMILIES(FAMILY_ROW)};
 
 static const char *chosen[OPTION_COUNT];
 static int given[OPTION_COUNT];
@@ -90,7 +87,7 @@ static const char *parse(enum option option)
     if (!given[option])
         return table[option].family != NO_FAMILY && option_is(OPTION_FAST, "on")
                    ? table[option].on_means
-                   : table[option].unset;
+                   : table[option].words[0];
     const char *word = switch_word(text);
     if (word)
         return strcmp(word, "on") == 0 ? table[option].on_means : word;

@@ -5,14 +5,8 @@
 #include "families.h"
 
 /* In the order of reading: SHIM_FAST sets the defaults of those after it. */
-enum option {
-    OPTION_FAST,
-    OPTION_BLINDING,
-    OPTION_ADDSUB,
-    OPTION_INVERSE,
-    OPTION_MODEXP,
-    OPTION_COUNT
-};
+#define FAMILY_OPTION(NAME, ...) OPTION_##NAME,
+enum option { OPTION_FAST, OPTION_BLINDING, FAMILIES(FAMILY_OPTION) OPTION_COUNT };
 
 /* Reads every variable, and ends the process on a bad value. */
 void options_read(void);

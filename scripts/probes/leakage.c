@@ -250,6 +250,37 @@ static bool has(const struct operation *operation, size_t row)
     return operation->call != call_product || modexp_kernels[row]->product;
 }
 
+/* Each sets the subject's kernel, and returns its bytes of scratch: 0 if it can't take the size. */
+static size_t choose_addsub(const struct operation *operation, size_t row)
+{
+    subject.addsub = addsub_kernels[row]->limbs[operation->variant];
+    return 1;
+}
+
+static size_t choose_inverse(const struct operation *operation, size_t row)
+{
+    (void)operation;
+    subject.inverse = inverse_kernels[row];
+    return inverse_scratch_limbs(subject.inverse, subject.limbs, subject.limbs) * sizeof *scratch;
+}
+
+static size_t choose_modexp(const struct operation *operation, size_t row)
+{
+    /* The exponents of RSA's halves, of verifying, and of DH and DSA. */
+    const enum modexp_job job = operation->variant;
+    const size_t limbs = subject.limbs / (job == MODEXP_PAIR ? 2 : 1);
+    const size_t bits = job == MODEXP_PAIR ? 64 * limbs : job == MODEXP_PUBLIC ? 17 : 256;
+    subject.task = (struct modexp_task){.job = job, .limbs = limbs, .exponent_bits = bits};
+    subject.modexp = modexp_kernels[row];
+    if (!modexp_takes(subject.modexp, job, limbs) || !has(operation, row))
+        return 0;
+    return modexp_scratch_bytes(subject.modexp, &subject.task);
+}
+
+/* A family that this probe does not check stops its build. */
+#define CHOOSER(NAME, name, ...) choose_##name,
+static size_t (*const choosers[])(const struct operation *, size_t) = {FAMILIES(CHOOSER)};
+
 /* Sets the subject, and returns NULL or why it can't be timed. */
 static const char *choose_kernel(const char *name, const char *kernel)
 {
@@ -263,24 +294,9 @@ static const char *choose_kernel(const char *name, const char *kernel)
         return "this CPU can't run it";
 
     subject.call = operation->call;
-    size_t bytes = 1;
-    if (operation->family == FAMILY_ADDSUB) {
-        subject.addsub = addsub_kernels[row]->limbs[operation->variant];
-    } else if (operation->family == FAMILY_INVERSE) {
-        subject.inverse = inverse_kernels[row];
-        bytes =
-            inverse_scratch_limbs(subject.inverse, subject.limbs, subject.limbs) * sizeof *scratch;
-    } else {
-        /* The exponents of RSA's halves, of verifying, and of DH and DSA. */
-        const enum modexp_job job = operation->variant;
-        const size_t limbs = subject.limbs / (job == MODEXP_PAIR ? 2 : 1);
-        const size_t bits = job == MODEXP_PAIR ? 64 * limbs : job == MODEXP_PUBLIC ? 17 : 256;
-        subject.task = (struct modexp_task){.job = job, .limbs = limbs, .exponent_bits = bits};
-        subject.modexp = modexp_kernels[row];
-        if (!modexp_takes(subject.modexp, job, limbs) || !has(operation, row))
-            return "the kernel does not take this size";
-        bytes = modexp_scratch_bytes(subject.modexp, &subject.task);
-    }
+    const size_t bytes = choosers[operation->family](operation, (size_t)row);
+    if (!bytes)
+        return "the kernel does not take this size";
     free(scratch);
     scratch = malloc(bytes);
     if (!scratch)

@@ -8,12 +8,6 @@
 #include "families.h"
 #include "libcrypto/library.h"
 
-/* What a family does in one libcrypto. */
-struct kernel_use {
-    const char *kernel;  /* NULL if none runs */
-    const char *why_not; /* then the reason, unless it was switched off */
-};
-
 /* The row of the kernel that the family's variable names, or -1. Refuses one that can't run. */
 int choice_forced(enum family family);
 

@@ -8,14 +8,13 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "options.h"
 #include "report/counters.h"
 #include "report/message.h"
 #include "report/outlet.h"
-#include "report/sandbox.h"
 
 #define APPEND (O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY)
 
+static bool to_stderr;
 static struct outlet outlet;
 static struct stat root; /* after a chroot, the path means another file */
 static char *path;       /* absolute, in case the program changes directory */
@@ -58,18 +57,15 @@ static bool open_file(const char *name)
 
 bool report_file_is_stderr(void)
 {
-    return strcmp(option_report(), "stderr") == 0;
+    return to_stderr;
 }
 
-void report_file_start(void)
+void report_file_start(const char *name)
 {
-    const char *name = option_report();
-    if (!name)
-        return;
     if (!counters_start())
         shim_refuse("SHIM_REPORT=%s: no memory for the counts; unset it", name);
-    sandbox_watch();
-    if (report_file_is_stderr())
+    to_stderr = strcmp(name, "stderr") == 0;
+    if (to_stderr)
         message_keep_stderr();
     else if (!open_file(name))
         shim_refuse("SHIM_REPORT=%s: %s; name a writable file, or stderr", name, strerror(errno));
@@ -97,7 +93,7 @@ static bool append_by_path(const char *text, size_t length)
 
 bool report_file_try(const char *text, size_t length)
 {
-    if (report_file_is_stderr())
+    if (to_stderr)
         return message_write(text, length);
     const bool kept = outlet_is_at(&outlet, outlet.spare) && outlet_at(outlet.spare).file.st_nlink;
     return kept ? outlet_write(outlet.spare, text, length) : append_by_path(text, length);
@@ -107,7 +103,7 @@ bool report_file_append(const char *text, size_t length)
 {
     if (report_file_try(text, length))
         return true;
-    if (report_file_is_stderr())
+    if (to_stderr)
         return false;
     shim_warn("SHIM_REPORT=%s: %s; the report follows", path, strerror(errno));
     return message_write(text, length);

@@ -5,8 +5,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Starts counting if a report is wanted. Ends the process if the file can't be written. */
-void report_file_start(void);
+/* Starts counting for a path, or "stderr". Ends the process if the file can't be written. */
+void report_file_start(const char *name);
 
 bool report_file_is_stderr(void);
 

@@ -1,8 +1,18 @@
-/* SHIM_REPORT: what the shim reached and counted. docs/shim.md lists the fields. */
+/* Which process writes which lines of the report, at exit. */
 #ifndef SHIM_REPORT_H
 #define SHIM_REPORT_H
 
-/* At exit. Writes our line if that is safe, and, with no ancestor left, those that others left. */
-void report_write(void);
+#include <stdbool.h>
+#include <stdio.h>
+
+#include "report/counters.h"
+
+typedef void report_format(FILE *out, const struct tally *tally);
+
+/*
+ * Writes our line, and, with no ancestor left, those that others left. A process that may be
+ * `sandboxed` leaves its own to an ancestor, if one runs. Counting must be on.
+ */
+void report_write(report_format *format, bool sandboxed);
 
 #endif

@@ -1,6 +1,8 @@
 /* SHIM_ADDSUB: the ways into our kernels, by exported symbol and by redirect. */
-#include "hooks/addsub/bignum.h"
-#include "hooks/hooks.h"
+#include "hooks/addsub/addsub.h"
+
+#include "hooks/choice.h"
+#include "hooks/family.h"
 #include "libcrypto/rebind.h"
 #include "libcrypto/redirect.h"
 #include "libcrypto/registry.h"
@@ -18,16 +20,12 @@ static struct target {
 
 static struct addsub_plan plan;
 static struct target *_Atomic primary;
-static const struct bn_stock *_Atomic direct; /* the primary's, if served and not counted */
+const struct bn_stock *_Atomic addsub_direct;
 
 /* The way in when there is more to do than arithmetic. */
 static SHIM_NOINLINE int route(BIGNUM *r, const BIGNUM *a, const BIGNUM *b,
                                const struct target *target, enum bn_call call)
 {
-    if (!target) {
-        hooks_discover(NULL);
-        target = primary;
-    }
     if (!target || !target->stock.call[call])
         return 0; /* no libcrypto is loaded, so these are no BIGNUMs */
     if (!target->serving)
@@ -36,15 +34,17 @@ static SHIM_NOINLINE int route(BIGNUM *r, const BIGNUM *a, const BIGNUM *b,
     return bn_serve(call, r, a, b, &target->stock);
 }
 
-#define ENTRY_POINTS(name, call)                                                                   \
-    SHIM_EXPORT bn_fn name;                                                                        \
-    __attribute__((aligned(64))) int name(BIGNUM *r, const BIGNUM *a, const BIGNUM *b)             \
-    {                                                                                              \
-        const struct bn_stock *stock = direct;                                                     \
-        if (SHIM_UNLIKELY(!stock))                                                                 \
-            return route(r, a, b, primary, call);                                                  \
-        return bn_serve(call, r, a, b, stock);                                                     \
-    }                                                                                              \
+bool addsub_has_primary(void)
+{
+    return primary != NULL;
+}
+
+int addsub_route(BIGNUM *r, const BIGNUM *a, const BIGNUM *b, enum bn_call call)
+{
+    return route(r, a, b, primary, call);
+}
+
+#define REDIRECTED(name, call)                                                                     \
     static int name##_redirected(BIGNUM *r, const BIGNUM *a, const BIGNUM *b,                      \
                                  const struct target *target)                                      \
     {                                                                                              \
@@ -52,10 +52,10 @@ static SHIM_NOINLINE int route(BIGNUM *r, const BIGNUM *a, const BIGNUM *b,
             return route(r, a, b, target, call);                                                   \
         return bn_serve(call, r, a, b, &target->stock);                                            \
     }
-ENTRY_POINTS(BN_add, CALL_ADD)
-ENTRY_POINTS(BN_sub, CALL_SUB)
-ENTRY_POINTS(BN_uadd, CALL_UADD)
-ENTRY_POINTS(BN_usub, CALL_USUB)
+REDIRECTED(BN_add, CALL_ADD)
+REDIRECTED(BN_sub, CALL_SUB)
+REDIRECTED(BN_uadd, CALL_UADD)
+REDIRECTED(BN_usub, CALL_USUB)
 
 SHIM_INLINE uint64_t words(enum addsub_op op, uint64_t *r, const uint64_t *a, const uint64_t *b,
                            int n)
@@ -127,7 +127,7 @@ void addsub_follow_primary(void)
     if (lib && !lib->attached)
         pass_through(lib);
     struct target *target = lib ? &targets[lib->slot] : NULL;
-    direct = target && target->serving && !shim_counting ? &target->stock : NULL;
+    addsub_direct = target && target->serving && !shim_counting ? &target->stock : NULL;
     primary = target;
 }
 
@@ -169,4 +169,11 @@ void addsub_attach(struct libcrypto *lib)
 const struct addsub_plan *addsub_plan_in_use(const struct libcrypto *lib)
 {
     return targets[lib->slot].serving ? &plan : NULL;
+}
+
+struct kernel_use addsub_use(const struct libcrypto *lib)
+{
+    if (targets[lib->slot].serving)
+        return (struct kernel_use){plan.vector->name, NULL};
+    return (struct kernel_use){NULL, option_is(OPTION_ADDSUB, "off") ? NULL : lib->limit};
 }

@@ -6,9 +6,9 @@
  * RSA_FLAG_NO_BLINDING. We wrap those two pointers and set or clear that flag. The method keeps
  * its address, so keys don't turn "foreign", and its bn_mod_exp, so RSA stays constant-time.
  */
+#include "hooks/blinding/blinding.h"
+
 #include "hooks/blinding/guard.h"
-#include "hooks/blinding/key.h"
-#include "hooks/hooks.h"
 #include "libcrypto/bignum.h"
 #include "libcrypto/code.h"
 #include "libcrypto/redirect.h"
@@ -202,43 +202,32 @@ const char *blinding_observed_by(const struct libcrypto *lib)
     return !method->wrapped ? NULL : method->convert ? "BN_BLINDING_convert_ex" : "key flag";
 }
 
-static const struct libcrypto *primary(void)
-{
-    if (!registry_primary())
-        hooks_discover(NULL);
-    return registry_primary();
-}
-
 /* Stock RSA_blinding_on frees the old factors through RSA_blinding_off, which may be ours. */
 static SHIM_THREAD_LOCAL int renewing;
 
-SHIM_EXPORT int RSA_blinding_on(RSA *rsa, void *ctx);
-int RSA_blinding_on(RSA *rsa, void *ctx)
+int blinding_turn_on(const struct libcrypto *lib, RSA *rsa, void *ctx)
 {
-    const struct libcrypto *lib = primary();
-    if (lib && mode == OFF) {
+    if (mode == OFF) {
         enforce(&methods[lib->slot], rsa);
         return 1;
     }
-    int (*stock)(RSA *, void *) = lib ? libcrypto_function(lib, "RSA_blinding_on") : NULL;
+    int (*stock)(RSA *, void *) = libcrypto_function(lib, "RSA_blinding_on");
     renewing = 1;
     int ok = stock ? stock(rsa, ctx) : 0;
     renewing = 0;
     return ok;
 }
 
-SHIM_EXPORT void RSA_blinding_off(RSA *rsa);
-void RSA_blinding_off(RSA *rsa)
+void blinding_turn_off(const struct libcrypto *lib, RSA *rsa)
 {
-    const struct libcrypto *lib = primary();
-    if (lib && mode == ON && !renewing) {
+    if (mode == ON && !renewing) {
         /* The key may be unfinished or never sign, so a doubt is left for its next operation. */
         const struct method *method = &methods[lib->slot];
         if (blinding_key_check(lib, rsa) != KEY_BLINDABLE)
             method->set_flags(rsa, RSA_FLAG_NO_BLINDING);
         return;
     }
-    void (*stock)(RSA *) = lib ? libcrypto_function(lib, "RSA_blinding_off") : NULL;
+    void (*stock)(RSA *) = libcrypto_function(lib, "RSA_blinding_off");
     if (stock)
         stock(rsa);
 }

@@ -1,6 +1,7 @@
 /* SHIM_INVERSE: int_bn_mod_inverse and BN_gcd on the constant-time kernels. See docs/inverse.md. */
 #include "kernels/inverse/inverse.h"
-#include "hooks/hooks.h"
+#include "hooks/choice.h"
+#include "hooks/family.h"
 #include "hooks/inverse/find.h"
 #include "hooks/inverse/remainder.h"
 #include "libcrypto/numbers.h"

@@ -1,5 +1,8 @@
 /* SHIM_MODEXP: libcrypto's four Montgomery exponentiations on our kernels. See docs/modexp.md. */
-#include "hooks/hooks.h"
+#include "hooks/modexp/modexp.h"
+
+#include "hooks/choice.h"
+#include "hooks/family.h"
 #include "hooks/modexp/call.h"
 #include "hooks/modexp/montgomery.h"
 #include "kernels/cpu.h"

@@ -2,8 +2,8 @@
  * Whether a system call might kill this process. Asking the kernel would itself be one, so we
  * watch the two functions of libc through which a program installs a seccomp filter.
  */
-#ifndef SHIM_REPORT_SANDBOX_H
-#define SHIM_REPORT_SANDBOX_H
+#ifndef SHIM_HOOKS_SANDBOX_H
+#define SHIM_HOOKS_SANDBOX_H
 
 #include <stdbool.h>
 

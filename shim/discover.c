@@ -1,29 +1,40 @@
-/* What happens to each libcrypto that is found, whether by start-up or by a call of a hook. */
+#include "discover.h"
+
 #include <errno.h>
 
-#include "hooks/hooks.h"
+#include "hooks/addsub/addsub.h"
+#include "hooks/blinding/blinding.h"
+#include "hooks/family.h"
+#include "hooks/sandbox.h"
 #include "libcrypto/registry.h"
 #include "options.h"
 #include "report/file.h"
 #include "report/message.h"
 #include "report/witness.h"
 
+static void configure(void)
+{
+    witness(SAW_LIBCRYPTO);
+    options_read();
+    if (option_report()) {
+        report_file_start(option_report());
+        sandbox_watch();
+    }
+}
+
 static void attach(struct libcrypto *lib)
 {
     static int configured;
     if (!configured) {
         configured = 1;
-        witness(SAW_LIBCRYPTO);
-        options_read();
-        report_file_start();
+        configure();
     }
     blinding_attach(lib);
-    addsub_attach(lib);
-    modexp_attach(lib);
-    inverse_attach(lib);
+#define ATTACH(NAME, name, ...) name##_attach(lib);
+    FAMILIES(ATTACH)
 }
 
-void hooks_discover(const void *initialising)
+void discover(const void *initialising)
 {
     static const struct registry_events events = {attach, blinding_check_modules,
                                                   addsub_follow_primary};

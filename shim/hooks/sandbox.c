@@ -1,4 +1,4 @@
-#include "report/sandbox.h"
+#include "hooks/sandbox.h"
 
 #include <signal.h>
 #include <stdatomic.h>

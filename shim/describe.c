@@ -1,0 +1,122 @@
+#include "describe.h"
+
+#include "hooks/blinding/blinding.h"
+#include "hooks/choice.h"
+#include "hooks/family.h"
+#include "libcrypto/registry.h"
+#include "options.h"
+#include "report/json.h"
+
+#define SCHEMA 1
+
+#define SECTION(NAME, name, ...) {name##_use, name##_json, name##_text},
+static const struct {
+    struct kernel_use (*use)(const struct libcrypto *lib);
+    void (*json)(FILE *out, const struct libcrypto *lib, const struct tally *tally);
+    void (*text)(FILE *out, const struct libcrypto *lib, const struct tally *tally);
+} sections[FAMILY_COUNT] = {FAMILIES(SECTION)};
+
+/* The library that the report is about: the first that we work in, or else the first. */
+static const struct libcrypto *subject(void)
+{
+    for (size_t slot = 0; registry_at(slot); slot++)
+        if (registry_at(slot)->supported)
+            return registry_at(slot);
+    return registry_at(0);
+}
+
+static const char *reach_name(const struct libcrypto *lib)
+{
+    static const char *const names[] = {
+        [REACH_NONE] = "none", [REACH_EXTERNAL] = "external", [REACH_INTERNAL] = "internal"};
+    return names[lib->reach];
+}
+
+static void json_library(FILE *out, const struct libcrypto *lib)
+{
+    fputc('{', out);
+    json_string(out, "path", lib->path);
+    fputc(',', out);
+    json_string(out, "version", lib->version);
+    fprintf(out, ",\"reach\":\"%s\",", reach_name(lib));
+    json_string(out, "limit", lib->limit);
+    fprintf(out, ",\"link_time_optimised\":%s}", lib->link_time_optimised ? "true" : "false");
+}
+
+static void json_kernels(FILE *out)
+{
+    fputs(",\"kernels\":{", out);
+    for (enum family family = 0; family < FAMILY_COUNT; family++) {
+        fprintf(out, "%s\"%s\":[", family ? "," : "", family_name(family));
+        struct kernel_id kernel;
+        for (size_t row = 0; (kernel = family_kernel(family, row)).name; row++) {
+            fprintf(out, "%s{\"name\":\"%s\",\"runs\":%s,", row ? "," : "", kernel.name,
+                    choice_obstacle(kernel) ? "false" : "true");
+            json_string(out, "why_not", choice_obstacle(kernel));
+            fputc('}', out);
+        }
+        fputc(']', out);
+    }
+    fputc('}', out);
+}
+
+static void json_family(FILE *out, enum family family, const struct libcrypto *lib,
+                        const struct tally *tally)
+{
+    const struct kernel_use use = sections[family].use(lib);
+    fprintf(out, ",\"%s\":{\"mode\":\"%s\",\"kernel\":\"%s\",", family_name(family),
+            option_value(option_of(family)), use.kernel ? use.kernel : "off");
+    json_string(out, "why_not", use.why_not);
+    sections[family].json(out, lib, tally);
+    fputc('}', out);
+}
+
+void describe_as_json(FILE *out, const struct tally *tally)
+{
+    const struct libcrypto *lib = subject();
+    fprintf(out, "{\"schema\":%d,\"pid\":%d,\"libcrypto\":", SCHEMA, tally->pid);
+    json_library(out, lib);
+    fputs(",\"other_libcryptos\":[", out);
+    const char *separator = "";
+    for (size_t slot = 0; registry_at(slot); slot++)
+        if (registry_at(slot) != lib) {
+            fputs(separator, out);
+            json_library(out, registry_at(slot));
+            separator = ",";
+        }
+    fprintf(out, "],\"fips_provider\":%s", registry_saw(MODULE_FIPS) ? "true" : "false");
+
+    fprintf(out, ",\"blinding\":{\"mode\":\"%s\",", option_value(OPTION_BLINDING));
+    if (blinding_observed_by(lib))
+        fprintf(out, "\"private_ops\":%llu,\"blinded_ops\":%llu,", tally->counts[COUNT_PRIVATE_OPS],
+                tally->counts[COUNT_BLINDED_OPS]);
+    else
+        fputs("\"private_ops\":null,\"blinded_ops\":null,", out);
+    json_string(out, "observed_by", blinding_observed_by(lib));
+    fputc('}', out);
+
+    for (enum family family = 0; family < FAMILY_COUNT; family++)
+        json_family(out, family, lib, tally);
+    fprintf(out, ",\"fast\":\"%s\"", option_value(OPTION_FAST));
+    json_kernels(out);
+    fputs("}\n", out);
+}
+
+void describe_as_text(FILE *out, const struct tally *tally)
+{
+    const struct libcrypto *lib = subject();
+    for (size_t slot = 0; registry_at(slot); slot++) {
+        const struct libcrypto *each = registry_at(slot);
+        fprintf(out, "libshim: pid %d, %s (%s), reach %s%s%s\n", tally->pid, each->path,
+                each->version, reach_name(each), each->limit ? ": " : "",
+                each->limit ? each->limit : "");
+    }
+    if (registry_saw(MODULE_FIPS))
+        fputs("libshim: the FIPS provider has its own arithmetic and was left untouched\n", out);
+    if (blinding_observed_by(lib))
+        fprintf(out, "libshim: blinding %s: %llu of %llu private-key operations blinded\n",
+                option_value(OPTION_BLINDING), tally->counts[COUNT_BLINDED_OPS],
+                tally->counts[COUNT_PRIVATE_OPS]);
+    for (enum family family = 0; family < FAMILY_COUNT; family++)
+        sections[family].text(out, lib, tally);
+}
