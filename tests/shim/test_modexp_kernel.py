@@ -80,13 +80,13 @@ def test_every_job_at_every_length_equals_gmp(checker, kernel, build, stride):
 @pytest.mark.parametrize("kernel", NAMES)
 def test_the_source_is_right_on_any_cpu(checker, kernel):
     assert numbers(checker("modexp_kernel.c", "portable"), row_of("modexp", kernel), 128)[0] > 100
-    assert numbers(checker(EXTREME_DIGITS[kernel], "portable"))[0] > 1000
+    assert numbers(checker(EXTREME_DIGITS[kernel], "portable"), row_of("modexp", kernel))[0] > 1000
 
 
 @pytest.mark.parametrize("build", ["gcc", "clang", "checked"])
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_products_of_extreme_digits_equal_gmps(checker, kernel, build):
-    assert numbers(checker(EXTREME_DIGITS[kernel], build))[0] > 1000
+    assert numbers(checker(EXTREME_DIGITS[kernel], build), row_of("modexp", kernel))[0] > 1000
 
 
 @pytest.mark.parametrize(
@@ -95,13 +95,17 @@ def test_products_of_extreme_digits_equal_gmps(checker, kernel, build):
         ("ifma", "modexp/ifma/conversions.h", "carried >>= bits;", "carried = 0;"),
         ("ifma", "modexp/ifma/long.c", "owed = slide(carries, ZEROS, 7)", "owed = ZEROS"),
         ("ifma", "modexp/ifma/lone.c", "(UINT64_C(1) << BITS) - 1", "(UINT64_C(1) << BITS) - 2"),
-        ("ifma", "modexp/ifma/kernel.c", "LAST_STEP_BITS = 8", "LAST_STEP_BITS = 0"),
-        ("avx512", "modexp/fma/kernel.c", "limb_mask((uint64_t)pending >> 63)", "0"),
-        ("avx512", "modexp/modexp.c", "bit, window)", "bit, window > 4 ? 4 : window)"),
+        ("ifma", "modexp/ifma/apart.c", "LAST_STEP_BITS = 8", "LAST_STEP_BITS = 0"),
+        ("avx512", "modexp/fma/form.c", "limb_mask((uint64_t)pending >> 63)", "0"),
+        ("avx512", "modexp/zmm/look_up.h", "bit, window)", "bit, window > 4 ? 4 : window)"),
     ],
 )
 def test_a_lost_carry_or_entry_is_caught(tmp_path, kernel, file, right, wrong):
-    rebuilt = file if file.endswith(".c") else f"modexp/{kernel}/kernel.c"
+    rebuilt = (
+        file
+        if file.endswith(".c")
+        else f"modexp/{kernel}/{'apart' if kernel == 'ifma' else 'kernel'}.c"
+    )
     program = faulty(tmp_path, "modexp_kernel.c", "portable", file, right, wrong, rebuilt)
     done = run(program, row_of("modexp", kernel), 128, shim=None, status=None)
     assert "equals GMP's" in done.stderr or "Assertion" in done.stderr
@@ -123,15 +127,22 @@ def test_a_lost_carry_or_entry_is_caught(tmp_path, kernel, file, right, wrong):
             "modexp/fma/columns.h",
             "wide - carry",
             "wide",
-            "modexp/fma/products.c",
+            "modexp/avx512/products.c",
             "Assertion",
         ),
-        ("avx512", "modexp/fma/divide.c", "step < 6", "step < 5", "modexp/fma/divide.c", ""),
+        (
+            "avx512",
+            "modexp/fma/divide.h",
+            "step < 6",
+            "step < 5",
+            "modexp/avx512/kernel.c",
+            "Assertion",
+        ),
     ],
 )
 def test_a_broken_bound_is_caught(tmp_path, kernel, file, right, wrong, rebuilt, symptom):
     program = faulty(tmp_path, EXTREME_DIGITS[kernel], "portable", file, right, wrong, rebuilt)
-    done = run(program, shim=None, status=None)
+    done = run(program, row_of("modexp", kernel), shim=None, status=None)
     assert done.status != 0
     assert symptom in done.stderr
 

@@ -26,7 +26,7 @@ PRODUCTS = {
         "vpmadd52",
         (4, 8, 16, 24, 32, 33, 53),
     ),
-    "avx512": (r"fma_(multiply|square|fold)[\w.]*", "vfmadd", (16, 24, 32, 48)),
+    "avx512": (r"avx512_(multiply|square|fold)[\w.]*", "vfmadd", (16, 24, 32, 48)),
 }
 
 
@@ -65,7 +65,7 @@ def test_the_hooks_reveal_only_lengths(tracer, kernel, build):
 @pytest.mark.parametrize(
     ("file", "right", "wrong", "kind"),
     [
-        ("modexp/modexp.c", "entry(w, table, 0);", "entry(w, table, wanted[0] & 1);", "address"),
+        ("modexp/modexp.c", "entry(w, bit, 0),", "entry(w, bit, wanted[0] & 1),", "address"),
         ("modexp/modexp.c", "place != top)", "place != top && wanted[0])", "branch"),
     ],
 )

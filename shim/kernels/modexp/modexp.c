@@ -4,37 +4,38 @@
 #include <string.h>
 
 #include "../limbs.h"
-#include "look_up.h"
 #include "modmul.h"
 
 struct work {
     struct modmul m;
     const struct modexp_task *task;
     unsigned window; /* its bits; a table has 2^window entries */
-    size_t tables, number_vectors;
-    lanes *power, *factor; /* a factor for each table, and then the tables */
+    size_t tables;
+    char *power, *factor; /* a factor for each table, and then the tables */
 };
 
-/* Sizes the work, and returns the vectors of scratch that it needs. */
+/* Sizes the work, and returns the bytes of scratch that it needs. */
 static size_t plan(struct work *w, const struct modexp_kernel *kernel,
                    const struct modexp_task *task)
 {
     const size_t bits = task->exponent_bits;
     kernel->arithmetic(&w->m, task->limbs, task->job == MODEXP_PAIR ? 2 : 1);
     w->task = task;
-    w->window = task->job == MODEXP_PUBLIC ? 0 : bits <= 96 ? 3 : bits <= 512 ? 4 : MAX_WINDOW;
+    w->window = task->job == MODEXP_PUBLIC ? 0
+                : bits <= 96               ? MIN_WINDOW
+                : bits <= 512              ? 4
+                                           : w->m.widest_window;
     w->tables = task->job == MODEXP_DOUBLE ? 2 : 1;
-    w->number_vectors = w->m.parts * w->m.stride;
     const size_t numbers = 1 + w->tables * (1 + ((size_t)1 << w->window));
-    return w->m.context_vectors + 1 + numbers * w->number_vectors;
+    return w->m.context_bytes + numbers * w->m.number_bytes;
 }
 
-static lanes *factor(const struct work *w, size_t table)
+static void *factor(const struct work *w, size_t table)
 {
-    return w->factor + table * w->number_vectors;
+    return w->factor + table * w->m.number_bytes;
 }
 
-static lanes *entry(const struct work *w, size_t table, size_t index)
+static void *entry(const struct work *w, size_t table, size_t index)
 {
     return factor(w, w->tables + (table << w->window) + index);
 }
@@ -63,24 +64,6 @@ static void read_window(uint64_t wanted[2], const struct work *w, size_t start)
                                   left < w->window ? left : w->window);
 }
 
-/* The table's factor = its wanted entry. */
-static VECTOR_TARGET("avx512f") void look_up(const struct work *w, size_t table,
-                                             const uint64_t wanted[2])
-{
-    const struct modmul *m = &w->m;
-    const size_t step = w->number_vectors, vectors = m->vectors, window = w->window;
-    wipe_note_frame(m->deepest);
-    lanes *r = factor(w, table);
-    const lanes *from = entry(w, table, 0);
-    for (size_t part = 0; part < m->parts; part++, r += m->stride, from += m->stride) {
-        lanes bit[MAX_WINDOW];
-        index_masks(bit, m->moduli > m->parts ? both_indices(wanted)
-                                              : (lanes){0} + wanted[table + part]);
-        for (size_t v = 0; v < vectors; v++)
-            r[v] = one_of_table(from + v, step, bit, window);
-    }
-}
-
 static void power_secret(const struct work *w)
 {
     const struct modmul *m = &w->m;
@@ -100,11 +83,11 @@ static void power_secret(const struct work *w)
                 m->square(m, w->power, w->power);
             /* Among the squares, it runs while the multiplier is busy. */
             if (bit < w->tables)
-                look_up(w, bit, wanted);
+                m->look_up(m, factor(w, bit), entry(w, bit, 0), w->window, wanted + bit);
         }
         for (size_t table = 0; table < w->tables; table++)
             if (place == top && table == 0)
-                memcpy(w->power, w->factor, w->number_vectors * sizeof(lanes));
+                memcpy(w->power, w->factor, m->number_bytes);
             else
                 m->multiply(m, w->power, factor(w, table), w->power);
     }
@@ -117,7 +100,7 @@ static void power_public_var(const struct work *w)
     const struct modmul *m = &w->m;
     const struct modexp_term *term = w->task->term;
     const uint64_t exponent = term->exponent[0] & UINT64_MAX >> (64 - w->task->exponent_bits);
-    lanes *base = entry(w, 0, 0), *power = base;
+    void *base = entry(w, 0, 0), *power = base;
     m->enter(m, base, exponent > 1 ? &term->base : NULL);
     for (int bit = (int)limb_top_bit(exponent) - 1; bit >= 0; bit--) {
         m->square(m, w->power, power);
@@ -144,19 +127,20 @@ bool modexp_takes(const struct modexp_kernel *kernel, enum modexp_job job, size_
 size_t modexp_scratch_bytes(const struct modexp_kernel *kernel, const struct modexp_task *task)
 {
     struct work w;
-    return (plan(&w, kernel, task) + 1) * sizeof(lanes) - 1;
+    return plan(&w, kernel, task) + MODMUL_ALIGNMENT - 1;
 }
 
 void modexp_run(const struct modexp_kernel *kernel, const struct modexp_task *task, void *scratch)
 {
     struct work w;
-    const size_t bytes = plan(&w, kernel, task) * sizeof(lanes);
-    w.m.context = (void *)((char *)scratch + -(uintptr_t)scratch % sizeof(lanes));
-    w.power = w.m.context + w.m.context_vectors + 1;
-    w.factor = w.power + w.number_vectors;
+    const size_t bytes = plan(&w, kernel, task);
+    w.m.context = (char *)scratch + -(uintptr_t)scratch % MODMUL_ALIGNMENT;
+    w.power = (char *)w.m.context + w.m.context_bytes;
+    w.factor = w.power + w.m.number_bytes;
     memset(w.m.context, 0, bytes);
     uintptr_t deepest = UINTPTR_MAX;
     w.m.deepest = &deepest;
     exponentiate(&w);
+    w.m.finish(&w.m);
     wipe_after_kernel(w.m.context, bytes, deepest);
 }

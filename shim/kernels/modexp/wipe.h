@@ -17,8 +17,9 @@ static inline __attribute__((always_inline)) void wipe_note_frame(uintptr_t *dee
 }
 
 /*
- * Zeros the vector registers, the scratch, and the stack that the caller's last call used.
- * `deepest` was UINTPTR_MAX before that call, and has been noted during it.
+ * Zeros the scratch, and the stack that the caller's last call used. `deepest` was UINTPTR_MAX
+ * before that call, and has been noted during it. The kernel has wiped its registers already, since
+ * a lazily bound call would save them on the stack.
  */
 void wipe_after_kernel(void *scratch, size_t bytes, uintptr_t deepest);
 

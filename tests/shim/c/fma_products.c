@@ -1,6 +1,13 @@
-/* The FMA kernel's products against GMP, on digits at the very edge of what fma.h allows.
- * An exponentiation meets such operands too rarely to test the overflow bounds. */
-#include "kernels/modexp/fma/fma.h"
+/*
+ * fma_products ROW: the products of a kernel on doubles against GMP, on digits at the very edge of
+ * what form.h allows. An exponentiation meets such operands too rarely to test the overflow bounds.
+ */
+#ifndef OPERATIONS
+#define OPERATIONS "kernels/modexp/avx512/operations.h"
+#endif
+#include OPERATIONS
+
+#include "kernels/modexp/fma/divide.h"
 
 #include <gmp.h>
 #include <stdio.h>
@@ -12,7 +19,7 @@ static gmp_randstate_t generator;
 static struct modmul m;
 static struct fma_form f;
 static uintptr_t deepest;
-static lanes room[1024];
+static _Alignas(MODMUL_ALIGNMENT) char room[1 << 16];
 static struct fma_context *const context = (void *)room;
 
 static double *digit(vec *number, int half, int i)
@@ -43,7 +50,7 @@ static long pattern_digit(enum pattern pattern, int i, long limit)
 static void fill(vec *number, int half, enum pattern pattern)
 {
     const long limit = (1L << (f.bits - 1)) + (1L << (53 - f.bits));
-    for (int i = 0; i < FMA_WIDTH(f) * (int)m.vectors; i++)
+    for (int i = 0; i < FMA_WIDTH(f) * FMA_VECTORS(f, f.k + 1); i++)
         *digit(number, half, i) = i > f.k ? 0 : (double)pattern_digit(pattern, i, limit);
 }
 
@@ -52,7 +59,7 @@ static void value_of(mpz_t value, vec *number, int half)
     mpz_t term;
     mpz_init(term);
     mpz_set_ui(value, 0);
-    for (int i = FMA_WIDTH(f) * (int)m.vectors - 1; i >= 0; i--) {
+    for (int i = FMA_WIDTH(f) * FMA_VECTORS(f, f.k + 1) - 1; i >= 0; i--) {
         mpz_set_d(term, *digit(number, half, i));
         mpz_mul_2exp(value, value, f.bits);
         mpz_add(value, value, term);
@@ -94,7 +101,7 @@ static bool powers_are_right(mpz_t moduli[2])
     mpz_t want;
     mpz_init(want);
     bool right = true;
-    for (int j = 0; j < FMA_POWERS(f); j++) {
+    for (int j = 0; j < f.powers; j++) {
         vec row[FMA_MAX_VECTORS] = {0};
         for (int v = 0; v < FMA_VECTORS(f, k); v++)
             row[v] = context->powers[j * FMA_VECTORS(f, k) + v];
@@ -155,22 +162,23 @@ static bool try_patterns(int index, mpz_t moduli[2])
         fill(a, half, (index / PATTERNS + half) % PATTERNS);
         fill(b, half, index / PATTERNS / PATTERNS % PATTERNS);
     }
-    m.multiply(&m, (lanes *)product, (lanes *)a, (lanes *)b);
-    m.square(&m, (lanes *)square, (lanes *)a);
+    m.multiply(&m, product, a, b);
+    m.square(&m, square, a);
     return powers_are_right(moduli) && is_product(product, a, b, moduli) &&
            is_product(square, a, a, moduli) && reduces_the_largest(moduli);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    const struct modexp_kernel *kernel = modexp_kernels[strtoul(argv[argc - 1], NULL, 10)];
     mpz_t moduli[2];
     mpz_inits(moduli[0], moduli[1], NULL);
     gmp_randinit_default(generator);
     int checked = 0;
     for (size_t count = 1; count <= 2; count++)
-        for (size_t limbs = 8; modexp_avx512.arithmetic(&m, limbs, count); limbs += 8) {
-            f = ((const struct fma_shape *)m.shape)->form;
-            m.context = room;
+        for (size_t limbs = 8; kernel->arithmetic(&m, limbs, count); limbs++) {
+            f = *fma_form_of(&m);
+            m.context = memset(room, 0, sizeof room);
             m.deepest = &deepest;
             for (int index = 0; f.limbs == limbs && index < PATTERNS * PATTERNS * PATTERNS;
                  index++, checked++)

@@ -17,7 +17,7 @@ static mpz_t modulus;
 static void value_of(mpz_t value, const lanes *x)
 {
     mpz_set_ui(value, 0);
-    for (size_t i = 8 * m.stride; i-- > 0;) {
+    for (size_t i = 8 * ifma_stride(&m); i-- > 0;) {
         mpz_mul_2exp(value, value, DIGIT_BITS);
         mpz_add_ui(value, value, ((const digit *)x)[i]);
     }
@@ -32,7 +32,7 @@ static void fill(lanes *x, enum pattern pattern)
     const size_t last = (mpz_sizeinbase(top, 2) - 3) / DIGIT_BITS;
     mpz_fdiv_q_2exp(top, top, last * DIGIT_BITS);
     const uint64_t most = mpz_get_ui(top) - 2;
-    memset(x, 0, m.stride * sizeof *x);
+    memset(x, 0, ifma_stride(&m) * sizeof *x);
     for (size_t i = 0; i < last; i++)
         ((digit *)x)[i] = pattern == EXACTLY_FULL           ? DIGIT_MASK
                           : pattern == RANDOM               ? random_word() % DIGIT_LIMIT
@@ -50,7 +50,7 @@ static bool is_montgomery_product(const lanes *r, const lanes *a, const lanes *b
     value_of(got, r);
     mpz_mul_ui(x, modulus, BOUND);
     bool right = mpz_cmp(got, x) < 0;
-    for (size_t i = 0; i < 8 * m.stride; i++)
+    for (size_t i = 0; i < 8 * ifma_stride(&m); i++)
         right &= ((const digit *)r)[i] < DIGIT_LIMIT;
     value_of(x, a);
     value_of(y, b);
@@ -67,22 +67,22 @@ static bool try_woven(const uint64_t *n, lanes *r, const lanes *a, const lanes *
     static lanes context[2048], numbers[1 + 3 * MAX_STRIDE];
     struct modmul pair;
     modexp_ifma.arithmetic(&pair, m.limbs, 2);
-    if (pair.parts == 2)
+    if (!pair.step)
         return true;
     pair.deepest = &deepest;
     pair.context = memset(context, 0, sizeof context);
-    lanes *x = (lanes *)memset(numbers, 0, sizeof numbers) + 1, *y = x + pair.stride,
-          *z = y + pair.stride;
+    lanes *x = (lanes *)memset(numbers, 0, sizeof numbers) + 1,
+          *y = x + pair.number_bytes / sizeof(lanes), *z = y + pair.number_bytes / sizeof(lanes);
     pair.prepare(&pair, (struct modexp_term[]){{.modulus = n}, {.modulus = n}}, z);
     const lanes *operand[2] = {a, b};
-    for (size_t i = 0; i < 8 * pair.vectors; i++)
+    for (size_t i = 0; i < 16 * ifma_vectors(&m); i++)
         ((digit *)x)[i] = ((digit *)y)[i ^ 1] = ((const digit *)operand[i % 2])[i / 2];
     pair.multiply(&pair, z, x, y);
     pair.square(&pair, y, x);
     bool right = true;
     for (size_t half = 0; half < 2; half++)
         for (size_t square = 0; square < 2; square++) {
-            for (size_t i = 0; i < 8 * m.vectors; i++)
+            for (size_t i = 0; i < 8 * ifma_vectors(&m); i++)
                 ((digit *)r)[i] = ((digit *)(square ? y : z))[2 * i + half];
             right &= is_montgomery_product(r, operand[half], operand[square ? half : !half]);
         }
@@ -102,8 +102,8 @@ static bool try_patterns(size_t limbs, int index)
     modexp_ifma.arithmetic(&m, limbs, 1);
     m.deepest = &deepest;
     m.context = memset(context, 0, sizeof context);
-    lanes *a = (lanes *)memset(numbers, 0, sizeof numbers) + 1, *b = a + m.stride,
-          *r = b + m.stride;
+    lanes *a = (lanes *)memset(numbers, 0, sizeof numbers) + 1, *b = a + ifma_stride(&m),
+          *r = b + ifma_stride(&m);
     m.prepare(&m, &(struct modexp_term){.modulus = n}, r);
     fill(a, index % PATTERNS);
     fill(b, index / PATTERNS % PATTERNS);

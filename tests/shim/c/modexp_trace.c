@@ -14,7 +14,7 @@ enum { BASE, EXPONENT, MODULUS, SQUARE, ROLES };
 
 static const struct modexp_kernel *kernel;
 static uint64_t numbers[2][ROLES][MODEXP_MAX_LIMBS];
-static lanes scratch[4096];
+static _Alignas(MODMUL_ALIGNMENT) uint64_t scratch[1 << 15];
 
 static void fill_words(uint64_t *words, size_t count, enum secret secret)
 {
@@ -37,16 +37,19 @@ static void fill(size_t limbs, enum secret secret)
 static void trace_products(size_t limbs, size_t moduli)
 {
     struct modmul m;
-    if (!kernel->arithmetic(&m, limbs, moduli) || (moduli == 2 && m.parts == 2 && limbs > 8))
-        return; /* the last would be the same instructions twice */
+    struct modmul one;
+    if (!kernel->arithmetic(&m, limbs, moduli))
+        return;
+    if (moduli == 2 && limbs > 8 && kernel->arithmetic(&one, limbs, 1) && one.square == m.square)
+        return; /* the same instructions twice */
     uintptr_t deepest = 0;
     m.context = scratch;
     m.deepest = &deepest;
-    lanes *a = scratch + m.context_vectors + 1, *b = a + m.parts * m.stride;
+    char *a = (char *)scratch + m.context_bytes, *b = a + m.number_bytes;
     for (int square = 0; square < 2; square++) {
         trace_case("%s, %zu x %zu limbs", square ? "square" : "product", moduli, limbs);
         for (int secret = RANDOM; secret <= ZEROS; secret++) {
-            fill_words((uint64_t *)scratch, sizeof scratch / (sizeof(uint64_t)), secret);
+            fill_words(scratch, sizeof scratch / sizeof *scratch, secret);
             if (square)
                 TRACE(m.square(&m, a, a));
             else
@@ -58,8 +61,8 @@ static void trace_products(size_t limbs, size_t moduli)
     trace_case("step, %zu x %zu limbs", moduli, limbs);
     for (int secret = RANDOM; secret <= ZEROS; secret++) {
         const uint64_t wanted[2] = {secret == RANDOM ? 31 : 0, secret == RANDOM ? 10 : 0};
-        fill_words((uint64_t *)scratch, sizeof scratch / (sizeof(uint64_t)), secret);
-        TRACE(m.step(&m, a, b, b + m.parts * m.stride, wanted));
+        fill_words(scratch, sizeof scratch / sizeof *scratch, secret);
+        TRACE(m.step(&m, a, b, b + m.number_bytes, wanted));
     }
 }
 

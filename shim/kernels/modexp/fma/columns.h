@@ -2,7 +2,7 @@
 #ifndef SHIM_KERNELS_MODEXP_FMA_COLUMNS_H
 #define SHIM_KERNELS_MODEXP_FMA_COLUMNS_H
 
-#include "fma.h"
+#include "context.h"
 
 #define CHECK_WITHIN(v, centre, radius)                                                            \
     CHECK_LANES((v)[lane] > (centre) - (radius) && (v)[lane] < (centre) + (radius))
@@ -29,7 +29,7 @@ FMA_INLINE vec digit_of(const vec *digits, int i, struct fma_form f)
 /* The digits of `current` moved up by `places`, with the top ones of `previous` below them. */
 FMA_INLINE vec moved_up(vec previous, vec current, int places, struct fma_form f)
 {
-    return (vec)slide((lanes)previous, (lanes)current, 8 - places * f.moduli);
+    return (vec)slide((lanes)previous, (lanes)current, LANES - places * f.moduli);
 }
 
 FMA_INLINE struct columns columns_from(vec start, struct fma_form f)

@@ -2,7 +2,8 @@
  * Montgomery multiplication on AVX-512 IFMA, by folding. docs/modexp.md derives it.
  *
  * A residue is K digits in base B = 2^51, each below DIGIT_LIMIT, and zeros up to a whole vector
- * and for one more. It stands for its value / R mod N, where R = B^K, and is below 32 N.
+ * and for one more. It stands for its value / R mod N, where R = B^K, and is below 32 N. The
+ * context ends in a vector of zeros, so that one lies before every residue.
  */
 #ifndef SHIM_KERNELS_MODEXP_IFMA_H
 #define SHIM_KERNELS_MODEXP_IFMA_H
@@ -26,8 +27,8 @@ struct ifma_shape {
     size_t rows;   /* row j is B^(j - rows) mod N, below N */
     size_t (*block_vectors)(size_t vectors);
     void (*store_row)(lanes *rows, size_t j, const lanes *row, size_t vectors);
-    void (*multiply)(const struct modmul *m, lanes *r, const lanes *a, const lanes *b);
-    void (*square)(const struct modmul *m, lanes *r, const lanes *a);
+    void (*multiply)(const struct modmul *m, void *r, const void *a, const void *b);
+    void (*square)(const struct modmul *m, void *r, const void *a);
 };
 
 /* Unrolled, shortest first; NULL ends the list. */
@@ -43,6 +44,17 @@ void ifma_weave_if_fitting(struct modmul *m);
 void ifma_load_row_1024(lanes *row, const lanes *rows, size_t j);
 
 extern const struct modexp_product ifma_lone_product;
+
+/* The vectors of one modulus's digits, and the distance to the next one's, when they are apart. */
+static inline size_t ifma_vectors(const struct modmul *m)
+{
+    return m->size;
+}
+
+static inline size_t ifma_stride(const struct modmul *m)
+{
+    return m->size + 1;
+}
 
 static inline size_t ifma_digits(const struct modmul *m)
 {

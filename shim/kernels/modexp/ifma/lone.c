@@ -75,11 +75,12 @@ static IFMA_TARGET __attribute__((noinline)) void ifma_lone(uintptr_t *deepest, 
     limbs_reduce_once(r, wide, modulus, limbs, (digit *)x->modulus);
 }
 
-static void product(uint64_t *r, const uint64_t *a, const uint64_t *b, const uint64_t *modulus,
-                    size_t limbs)
+static IFMA_TARGET void product(uint64_t *r, const uint64_t *a, const uint64_t *b,
+                                const uint64_t *modulus, size_t limbs)
 {
     uintptr_t deepest = UINTPTR_MAX;
     ifma_lone(&deepest, r, a, b, modulus, limbs);
+    wipe_registers();
     wipe_after_kernel(NULL, 0, deepest);
 }
 

@@ -161,7 +161,7 @@ static IFMA_TARGET __attribute__((noinline)) void ifma_fold_long(const struct mo
                                                                  lanes *block, size_t stages)
 {
     wipe_note_frame(m->deepest);
-    const size_t vectors = m->vectors;
+    const size_t vectors = ifma_vectors(m);
     const lanes *rows = block + AT_ROWS(vectors);
     struct sums *sums = (struct sums *)(block + AT_SUMS(vectors));
     lanes *columns = block + AT_COLUMNS(vectors), high = ZEROS, carries = ZEROS;
@@ -202,21 +202,22 @@ IFMA_INLINE void each_modulus(const struct modmul *m, lanes *r, const lanes *a, 
                               bool square)
 {
     wipe_note_frame(m->deepest);
-    const size_t vectors = m->vectors, folded = ifma_digits(m) - 1, stages = VECTORS(folded);
+    const size_t vectors = ifma_vectors(m), folded = ifma_digits(m) - 1, stages = VECTORS(folded);
     for (size_t i = 0; i < m->moduli; i++)
-        product(m->context + i * BLOCK_VECTORS(vectors), a + i * m->stride, b + i * m->stride,
-                square, vectors, ROWS * stages - folded);
+        product((lanes *)m->context + i * BLOCK_VECTORS(vectors), a + i * ifma_stride(m),
+                b + i * ifma_stride(m), square, vectors, ROWS * stages - folded);
     for (size_t i = 0; i < m->moduli; i++)
-        ifma_fold_long(m, r + i * m->stride, m->context + i * BLOCK_VECTORS(vectors), stages);
+        ifma_fold_long(m, r + i * ifma_stride(m), (lanes *)m->context + i * BLOCK_VECTORS(vectors),
+                       stages);
 }
 
-static IFMA_TARGET void ifma_multiply_long(const struct modmul *m, lanes *r, const lanes *a,
-                                           const lanes *b)
+static IFMA_TARGET void ifma_multiply_long(const struct modmul *m, void *r, const void *a,
+                                           const void *b)
 {
     each_modulus(m, r, a, b, false);
 }
 
-static IFMA_TARGET void ifma_square_long(const struct modmul *m, lanes *r, const lanes *a)
+static IFMA_TARGET void ifma_square_long(const struct modmul *m, void *r, const void *a)
 {
     each_modulus(m, r, a, a, true);
 }

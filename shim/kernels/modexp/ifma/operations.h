@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "../vector.h"
+#include "../zmm/lanes.h"
 
 #define IFMA_TARGET VECTOR_TARGET("avx512f,avx512bw,avx512dq,avx512ifma")
 #define IFMA_INLINE VECTOR_INLINE("avx512f,avx512bw,avx512dq,avx512ifma")

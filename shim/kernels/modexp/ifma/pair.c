@@ -5,7 +5,7 @@
  * out. Four digits to a vector leave fewer lanes idle than eight. With no other modulus to hide
  * latency, the work is ordered so that what the next stage needs first finishes first.
  */
-#include "../look_up.h"
+#include "../zmm/look_up.h"
 #include "ifma.h"
 
 enum {
@@ -14,7 +14,7 @@ enum {
     WHOLE = ROWS / 4,   /* vectors in a row, less its last digit, and in T's lower part */
     WIDTH = WHOLE + 1,  /* vectors in a number */
     PART = WIDTH / 2,   /* vectors of one modulus, when they are apart */
-    STRIDE = WIDTH + 2, /* both parts and their zeros fit */
+    STRIDE = WIDTH + 2, /* as when apart: both parts and their zeros */
     LEAD = 4            /* rows by which a fold's first vector ends early, for its quotient */
 };
 
@@ -196,11 +196,12 @@ IFMA_INLINE void fold(lanes *r, const struct woven *w, const struct product *p)
     }
 }
 
-static IFMA_TARGET void ifma_multiply_pair(const struct modmul *m, lanes *r, const lanes *a,
-                                           const lanes *b)
+static IFMA_TARGET void ifma_multiply_pair(const struct modmul *m, void *r, const void *first,
+                                           const void *b)
 {
+    const lanes *a = first;
     wipe_note_frame(m->deepest);
-    struct woven *w = (struct woven *)m->context;
+    struct woven *w = m->context;
     struct product p;
     lanes windows[WHOLE + WIDTH];
     p.carries = ZEROS;
@@ -223,19 +224,21 @@ IFMA_INLINE void square(struct woven *w, lanes *r, const lanes *a)
     fold(r, w, &p);
 }
 
-static IFMA_TARGET void ifma_square_pair(const struct modmul *m, lanes *r, const lanes *a)
+static IFMA_TARGET void ifma_square_pair(const struct modmul *m, void *r, const void *a)
 {
     wipe_note_frame(m->deepest);
-    square((struct woven *)m->context, r, a);
+    square(m->context, r, a);
 }
 
 /* The power stays in registers, and the look-up runs while a square waits for its last carries. */
-static IFMA_TARGET void ifma_step_pair(const struct modmul *m, lanes *power, lanes *factor,
-                                       const lanes *table, const uint64_t wanted[2])
+static IFMA_TARGET void ifma_step_pair(const struct modmul *m, void *number, void *found,
+                                       const void *entries, const uint64_t *wanted)
 {
+    lanes *power = number, *factor = found;
+    const lanes *table = entries;
     _Static_assert(WIDTH == MAX_WINDOW + 1, "one vector comes first, and one with each square");
     wipe_note_frame(m->deepest);
-    struct woven *w = (struct woven *)m->context;
+    struct woven *w = m->context;
     lanes x[WIDTH];
     UNROLL
     for (int v = 0; v < WIDTH; v++)
@@ -283,14 +286,15 @@ static struct modmul apart(const struct modmul *m)
 {
     struct modmul parts;
     ifma_apart(&parts, m->limbs, 2);
-    parts.context = m->context + sizeof(struct woven) / sizeof(lanes);
+    parts.context = (struct woven *)m->context + 1;
     parts.deepest = m->deepest;
     return parts;
 }
 
-static void prepare(const struct modmul *m, const struct modexp_term *terms, lanes *spare)
+static void prepare(const struct modmul *m, const struct modexp_term *terms, void *number)
 {
-    struct woven *w = (struct woven *)m->context;
+    lanes *spare = number;
+    struct woven *w = m->context;
     const struct modmul parts = apart(m);
     const lanes *first = parts.context;
     const lanes *second = first + ((const struct ifma_shape *)parts.shape)->block_vectors(PART);
@@ -307,35 +311,40 @@ static void prepare(const struct modmul *m, const struct modexp_term *terms, lan
     }
 }
 
-static void enter(const struct modmul *m, lanes *r, const uint64_t *const *x)
+static void enter(const struct modmul *m, void *r, const uint64_t *const *x)
 {
     const struct modmul parts = apart(m);
-    memset(r, 0, m->stride * sizeof *r);
+    memset(r, 0, m->number_bytes);
     parts.enter(&parts, r, x);
-    weave(m, r, r, r + parts.stride);
+    weave(m, r, r, (lanes *)r + ifma_stride(&parts));
 }
 
-static void leave(const struct modmul *m, const struct modexp_term *terms, lanes *a,
-                  const uint64_t *const *x, lanes *spare)
+static void leave(const struct modmul *m, const struct modexp_term *terms, void *a,
+                  const uint64_t *const *x, void *spare)
 {
     const struct modmul parts = apart(m);
-    memset(spare, 0, m->stride * sizeof *spare);
+    memset(spare, 0, m->number_bytes);
     unweave(m, a);
     parts.leave(&parts, terms, a, x, spare);
+}
+
+static IFMA_TARGET void look_up(const struct modmul *m, void *r, const void *table, unsigned window,
+                                const uint64_t *wanted)
+{
+    wipe_note_frame(m->deepest);
+    look_up_lanes(r, table, WIDTH, STRIDE, window, both_indices(wanted));
 }
 
 void ifma_weave_if_fitting(struct modmul *m)
 {
     if (m->moduli != 2 || ((const struct ifma_shape *)m->shape)->digits != DIGITS)
         return;
-    m->parts = 1;
-    m->vectors = WIDTH;
-    m->stride = STRIDE;
-    m->context_vectors += sizeof(struct woven) / sizeof(lanes);
+    m->context_bytes += sizeof(struct woven);
     m->prepare = prepare;
     m->enter = enter;
     m->multiply = ifma_multiply_pair;
     m->square = ifma_square_pair;
+    m->look_up = look_up;
     m->step = ifma_step_pair;
     m->leave = leave;
 }

@@ -220,7 +220,7 @@ IFMA_INLINE void products(const struct modmul *m, const lanes *a, const lanes *b
                           struct form f)
 {
     wipe_note_frame(m->deepest);
-    lanes *t = m->context + AT_PRODUCT(f);
+    lanes *t = (lanes *)m->context + AT_PRODUCT(f);
 #pragma GCC unroll 1
     for (size_t left = m->moduli; left > 0; left--) {
         product(t, a, b, square, f);
@@ -252,13 +252,13 @@ IFMA_INLINE void folds(const struct modmul *m, lanes *r, struct form f)
     {                                                                                              \
         folds(m, r, form_##bits);                                                                  \
     }                                                                                              \
-    static IFMA_TARGET void ifma_multiply_##bits(const struct modmul *m, lanes *r, const lanes *a, \
-                                                 const lanes *b)                                   \
+    static IFMA_TARGET void ifma_multiply_##bits(const struct modmul *m, void *r, const void *a,   \
+                                                 const void *b)                                    \
     {                                                                                              \
         products(m, a, b, false, form_##bits);                                                     \
         ifma_fold_##bits(m, r);                                                                    \
     }                                                                                              \
-    static IFMA_TARGET void ifma_square_##bits(const struct modmul *m, lanes *r, const lanes *a)   \
+    static IFMA_TARGET void ifma_square_##bits(const struct modmul *m, void *r, const void *a)     \
     {                                                                                              \
         products(m, a, a, true, form_##bits);                                                      \
         ifma_fold_##bits(m, r);                                                                    \

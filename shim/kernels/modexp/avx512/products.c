@@ -4,40 +4,11 @@
  *
  * T is summed row by row: row i is digit i of one factor times the other, and covers columns i to
  * i + k. The second pass folds T's upper digits down, and is one short loop. */
-#include "columns.h"
-#include "fma.h"
+#include "products.h"
+
+#include "../fma/windows.h"
 
 /* Every function takes its form as a constant. */
-
-FMA_INLINE vec reloaded_digit(const vec *digits, int i, struct fma_form f)
-{
-    /* Reloading is free. Without this, compilers keep old loads alive by spilling the sums. */
-    __asm__ volatile("" ::: "memory");
-    return digit_of(digits, i, f);
-}
-
-/* The index of the window that starts at this digit. */
-#define WINDOW(f, start) ((start) + FMA_WIDTH(f) - 1)
-
-/* Fills the windows of a, or of 2a for a square, which needs only half of those below digit 0. */
-FMA_INLINE void spread(vec *windows, const vec *a, bool for_square, struct fma_form f)
-{
-    const int width = FMA_WIDTH(f), lowest = 1 - (for_square ? width / 2 : width);
-    vec previous = {0};
-    UNROLL
-    for (int v = 0; v <= FMA_MAX_VECTORS; v++) {
-        vec current = {0};
-        if (v < FMA_VECTORS(f, f.k + 1))
-            current = for_square ? a[v] + a[v] : a[v];
-        UNROLL
-        for (int places = 7; places >= 0; places--) {
-            const int start = width * v - places;
-            if (places < width && start >= lowest && start <= f.k)
-                windows[WINDOW(f, start)] = moved_up(previous, current, places, f);
-        }
-        previous = current;
-    }
-}
 
 /* A product being summed. Once unrolled, all of this lives in registers. */
 struct tally {
@@ -90,16 +61,12 @@ FMA_INLINE void multiply_row(int row, struct tally *tally, const vec *a,
         store_product(tally, first, context, f);
 }
 
-/* The other factor is 2a, and row i starts at column 2i: each cross product is computed once. */
 FMA_INLINE void square_row(int row, struct tally *tally, const vec *a, struct fma_context *context,
                            struct fma_form f)
 {
-    const int first = 2 * row / FMA_WIDTH(f), diagonal = 2 * row % FMA_WIDTH(f) * f.moduli;
+    const int first = 2 * row / FMA_WIDTH(f);
     vec digit = reloaded_digit(a, row, f);
-    /* Drops the products left of the diagonal, and undoes the doubling on it. */
-    const vec weights = (vec)((lanes)vec_of(0.5) & ~lanes_below(diagonal)) +
-                        (vec)((lanes)vec_of(0.5) & ~lanes_below(diagonal + f.moduli));
-    add_vector(tally, row, digit * weights, context->windows, first, f);
+    add_vector(tally, row, digit * diagonal_weights(row, f), context->windows, first, f);
     add_row(tally, row, digit, context->windows, first + 1, f);
     if (2 * (row + 1) % FMA_WIDTH(f) == 0)
         store_product(tally, first, context, f);
@@ -159,38 +126,40 @@ FMA_INLINE void fold(vec *r, struct fma_context *context, struct fma_form f)
         fold_rows(r, context->product, f.stage + 1, context->powers, f);
 }
 
+#define ROWS(k, stage) (2 * (stage) > (k) ? (stage) + 1 : (k) + 2 - (stage))
+
 #define DEFINE_SHAPE(moduli, length, bits, k, stage)                                               \
     _Static_assert((k) * (bits) >= (length) + 10, "the top digit needs headroom");                 \
-    _Static_assert(3 * ((k) + 1 + FMA_ROWS(k, stage)) < 4 * ((1 << (53 - (bits))) - 1),            \
+    _Static_assert(3 * ((k) + 1 + ROWS(k, stage)) < 4 * ((1 << (53 - (bits))) - 1),                \
                    "sums must be exact");                                                          \
     DEFINE_FUNCTIONS(moduli##x##length, k,                                                         \
-                     ((struct fma_form){moduli, (length) / 64, bits, k, stage}))                   \
+                     ((struct fma_form){moduli, (length) / 64, bits, k, stage, ROWS(k, stage)}))   \
     static const struct fma_shape shape_##moduli##x##length = {                                    \
-        {moduli, (length) / 64, bits, k, stage},                                                   \
-        fma_multiply_##moduli##x##length,                                                          \
-        fma_square_##moduli##x##length}
+        {moduli, (length) / 64, bits, k, stage, ROWS(k, stage)},                                   \
+        avx512_multiply_##moduli##x##length,                                                       \
+        avx512_square_##moduli##x##length}
 
 #define DEFINE_FUNCTIONS(name, k, form)                                                            \
     static FMA_TARGET                                                                              \
-        __attribute__((noinline)) void fma_fold_##name(const struct modmul *m, lanes *r)           \
+        __attribute__((noinline)) void avx512_fold_##name(const struct modmul *m, void *r)         \
     {                                                                                              \
         wipe_note_frame(m->deepest);                                                               \
-        fold((vec *)r, (void *)m->context, form);                                                  \
+        fold(r, m->context, form);                                                                 \
     }                                                                                              \
-    static FMA_TARGET void fma_multiply_##name(const struct modmul *m, lanes *r, const lanes *a,   \
-                                               const lanes *b)                                     \
+    static FMA_TARGET void avx512_multiply_##name(const struct modmul *m, void *r, const void *a,  \
+                                                  const void *b)                                   \
     {                                                                                              \
-        struct fma_context *context = (void *)m->context;                                          \
+        struct fma_context *context = m->context;                                                  \
         PRODUCT(a, b, false, multiply_row, context, k, form);                                      \
         wipe_note_frame(m->deepest);                                                               \
-        fma_fold_##name(m, r);                                                                     \
+        avx512_fold_##name(m, r);                                                                  \
     }                                                                                              \
-    static FMA_TARGET void fma_square_##name(const struct modmul *m, lanes *r, const lanes *a)     \
+    static FMA_TARGET void avx512_square_##name(const struct modmul *m, void *r, const void *a)    \
     {                                                                                              \
-        struct fma_context *context = (void *)m->context;                                          \
+        struct fma_context *context = m->context;                                                  \
         PRODUCT(a, a, true, square_row, context, k, form);                                         \
         wipe_note_frame(m->deepest);                                                               \
-        fma_fold_##name(m, r);                                                                     \
+        avx512_fold_##name(m, r);                                                                  \
     }
 
 DEFINE_SHAPE(2, 1024, 47, 22, 0);
@@ -201,13 +170,6 @@ DEFINE_SHAPE(1, 1536, 47, 33, 0);
 DEFINE_SHAPE(1, 2048, 46, 45, 0);
 DEFINE_SHAPE(1, 3072, 46, 67, 32);
 
-const struct fma_shape *fma_shape_for(size_t limbs, size_t moduli)
-{
-    static const struct fma_shape *const shapes[] = {&shape_2x1024, &shape_2x1536, &shape_2x2048,
-                                                     &shape_1x1024, &shape_1x1536, &shape_1x2048,
-                                                     &shape_1x3072};
-    for (size_t i = 0; i < sizeof shapes / sizeof shapes[0]; i++)
-        if ((size_t)shapes[i]->form.moduli == moduli && (size_t)shapes[i]->form.limbs >= limbs)
-            return shapes[i];
-    return NULL;
-}
+const struct fma_shape *const avx512_shapes[] = {&shape_2x1024, &shape_2x1536, &shape_2x2048,
+                                                 &shape_1x1024, &shape_1x1536, &shape_1x2048,
+                                                 &shape_1x3072, NULL};

@@ -2,14 +2,13 @@
  * Reading a table at a secret index. Every entry is read in full: the masks are opaque vectors,
  * since a masked load might not touch memory.
  */
-#ifndef SHIM_KERNELS_MODEXP_LOOK_UP_H
-#define SHIM_KERNELS_MODEXP_LOOK_UP_H
+#ifndef SHIM_KERNELS_MODEXP_ZMM_LOOK_UP_H
+#define SHIM_KERNELS_MODEXP_ZMM_LOOK_UP_H
 
 #include <stddef.h>
 
-#include "vector.h"
-
-enum { MAX_WINDOW = 5 };
+#include "../modmul.h"
+#include "lanes.h"
 
 /* One index in the even lanes, and the other in the odd. */
 VECTOR_INLINE("avx512f") lanes both_indices(const uint64_t wanted[2])
@@ -51,6 +50,17 @@ lanes one_of_table(const lanes *from, size_t step, const lanes *bit, size_t wind
                             one_of_eight(from + 16 * step, step, bit)),
                       found);
     return found;
+}
+
+/* Each lane of r[vectors] comes from the entry that its lane of `index` names. */
+VECTOR_INLINE("avx512f")
+void look_up_lanes(lanes *r, const lanes *table, size_t vectors, size_t step, size_t window,
+                   lanes index)
+{
+    lanes bit[MAX_WINDOW];
+    index_masks(bit, index);
+    for (size_t v = 0; v < vectors; v++)
+        r[v] = one_of_table(table + v, step, bit, window);
 }
 
 #endif

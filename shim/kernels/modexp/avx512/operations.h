@@ -1,21 +1,19 @@
 /*
- * The vector operations under the FMA kernel. Digits are integers held in doubles, and only the
+ * The vector operations under the kernel `avx512`. Digits are integers held in doubles, and only
+ * the
  * *_rounded operations ever round.
  */
-#ifndef SHIM_KERNELS_MODEXP_FMA_OPERATIONS_H
-#define SHIM_KERNELS_MODEXP_FMA_OPERATIONS_H
+#ifndef SHIM_KERNELS_MODEXP_AVX512_OPERATIONS_H
+#define SHIM_KERNELS_MODEXP_AVX512_OPERATIONS_H
 
-#include "../vector.h"
-
-#ifdef __FAST_MATH__
-#error "the multiplication kernels need exact floating point: build without -ffast-math"
-#endif
+#include "../zmm/lanes.h"
 
 #define FMA_TARGET VECTOR_TARGET("avx512f")
 #define FMA_INLINE VECTOR_INLINE("avx512f")
 
 typedef double vec __attribute__((vector_size(64)));
-typedef double real_digit __attribute__((may_alias));
+
+enum { FMA_MAX_LIMBS = 48, FMA_MAX_DIGITS = 68, FMA_MAX_VECTORS = 12 };
 
 #ifdef SHIM_PORTABLE
 #include <math.h>

@@ -1,9 +1,11 @@
 /* The only divisions by the modulus: one for each of its powers of B, and two for a result. Each
  * has a quotient of one digit, estimated in floating point from the leading digits. */
+#ifndef SHIM_KERNELS_MODEXP_FMA_DIVIDE_H
+#define SHIM_KERNELS_MODEXP_FMA_DIVIDE_H
+
 #include <string.h>
 
 #include "columns.h"
-#include "fma.h"
 
 /* x / B^(k - 2), from its three leading digits. */
 FMA_INLINE vec leading(const vec *x, struct fma_form f)
@@ -49,7 +51,9 @@ static FMA_TARGET void shift_up(vec *x, struct fma_form f)
     }
 }
 
-FMA_TARGET void fma_prepare(struct fma_context *context, const struct fma_form *form)
+/* Completes a context whose modulus is set. */
+static inline FMA_TARGET void fma_make_powers(struct fma_context *context,
+                                              const struct fma_form *form)
 {
     const struct fma_form f = *form;
     const int top_bits = 64 * f.limbs - (f.k - 1) * f.bits;
@@ -60,7 +64,7 @@ FMA_TARGET void fma_prepare(struct fma_context *context, const struct fma_form *
     memset(x, 0, sizeof context->product);
     for (int i = 0; i < f.moduli; i++)
         ((real_digit *)x)[(f.k - 1) * f.moduli + i] = 1;
-    for (int j = 0; j < FMA_POWERS(f); j++) {
+    for (int j = 0; j < f.powers; j++) {
         shift_up(x, f);
         subtract_nearest_multiple(x, context, f);
         for (int v = 0; v < FMA_VECTORS(f, f.k); v++)
@@ -68,8 +72,11 @@ FMA_TARGET void fma_prepare(struct fma_context *context, const struct fma_form *
     }
 }
 
-void fma_reduce_fully(vec *x, const struct fma_context *context, const struct fma_form *form)
+/* Brings an operand to the congruent number with |x| < 0.51 N. */
+static void fma_reduce_fully(vec *x, const struct fma_context *context, const struct fma_form *form)
 {
     for (int pass = 0; pass < 2; pass++)
         subtract_nearest_multiple(x, context, *form);
 }
+
+#endif
