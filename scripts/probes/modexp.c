@@ -64,7 +64,7 @@ static bool prepare_rsa(enum rsa_operation operation, long bits, struct workload
 
 static bool prepare_field(const char *name, long bits, struct workload *work)
 {
-    if (library != OPENSSL)
+    if (library == CRYPTO_MB || (library != OPENSSL && worker_after(name, "prime ")))
         return false;
     if (worker_after(name, "ffdh ")) {
         dh_select(bits);

@@ -10,9 +10,9 @@
 #include "boringssl_peer.h"
 #include "crypto_mb_peer.h"
 #include "ipp_peer.h"
+#include "modexp_library.h"
 
 enum { MESSAGE_BYTES = 20 }; /* OAEP has room for 22 in 512 bits */
-enum library { OPENSSL, BORINGSSL, IPP, CRYPTO_MB };
 enum rsa_operation { SIGN, DECRYPT, VERIFY, ENCRYPT, RSA_OPERATIONS };
 
 /* Made at a size's first turn, and kept. */
@@ -27,7 +27,6 @@ static struct rsa_key {
     unsigned char ciphertext[KEY_MAX_BYTES];
 } * rsa_keys[KEY_MAX_BYTES / 8 + 1], *rsa_key;
 
-static enum library library;
 static enum rsa_operation rsa_operation;
 static unsigned char message[MESSAGE_BYTES], digest[SHA256_DIGEST_LENGTH];
 static unsigned char rsa_output[MB_LANES][KEY_MAX_BYTES];

@@ -55,6 +55,13 @@ static inline EVP_PKEY *peer_read_key(const char *directory, const char *kind, l
     return key;
 }
 
+static inline BIGNUM *key_number(const EVP_PKEY *key, const char *name)
+{
+    BIGNUM *x = NULL;
+    MUST(EVP_PKEY_get_bn_param(key, name, &x));
+    return x;
+}
+
 /* A two-prime key in a form that every library can be given, and checked in. */
 enum key_part { KEY_N, KEY_E, KEY_D, KEY_P, KEY_Q, KEY_DP, KEY_DQ, KEY_QINV, KEY_PARTS };
 enum { KEY_MAX_BYTES = 2048 };
@@ -67,10 +74,8 @@ static inline void key_parts(const EVP_PKEY *key, BIGNUM *parts[KEY_PARTS])
         OSSL_PKEY_PARAM_RSA_FACTOR2,   OSSL_PKEY_PARAM_RSA_EXPONENT1,
         OSSL_PKEY_PARAM_RSA_EXPONENT2, OSSL_PKEY_PARAM_RSA_COEFFICIENT1,
     };
-    for (int i = 0; i < KEY_PARTS; i++) {
-        parts[i] = NULL;
-        MUST(EVP_PKEY_get_bn_param(key, names[i], &parts[i]));
-    }
+    for (int i = 0; i < KEY_PARTS; i++)
+        parts[i] = key_number(key, names[i]);
 }
 
 static inline void key_parts_free(BIGNUM *parts[KEY_PARTS])

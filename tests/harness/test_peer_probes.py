@@ -69,7 +69,8 @@ def directory(tmp_path_factory):
     for command in (
         "genrsa -out rsa1024.pem 1024",
         "genrsa -primes 3 -out rsa1024-3primes.pem 1024",
-        "dsaparam -genkey -noout -out dsa1024.pem 1024",
+        "genpkey -genparam -algorithm DSA -pkeyopt pbits:1024 -pkeyopt qbits:160 -out group.pem",
+        "genpkey -paramfile group.pem -out dsa1024.pem",
     ):
         subprocess.run(["openssl", *command.split()], cwd=path, check=True)
     compile_c(path / "plants.so", PLANTS, "-shared", "-fPIC", "-ldl", "-lcrypto")
@@ -131,24 +132,31 @@ def test_a_planted_fault_ends_the_probe(directory, probe, case, plant, complaint
 @pytest.mark.parametrize(
     ("name", "idle", "case"),
     [
-        ("ipp", "ippsRSADecrypt_OAEP_rmf", "decrypt"),
-        ("ipp", "ippsRSAEncrypt_PKCSv15", "encrypt"),
-        ("boringssl", "RSA_private_decrypt", "decrypt"),
-        ("crypto-mb", "mbx_rsa_public_mb8", "verify"),
+        ("ipp", "ippsRSADecrypt_OAEP_rmf", "decrypt 1024"),
+        ("ipp", "ippsRSAEncrypt_PKCSv15", "encrypt 1024"),
+        ("ipp", "ippsDLPSharedSecretDH", "ffdh 2048"),
+        ("ipp", "ippsDLPVerifyDSA", "dsa-verify 1024"),
+        ("boringssl", "RSA_private_decrypt", "decrypt 1024"),
+        ("boringssl", "DH_compute_key", "ffdh 2048"),
+        ("boringssl", "DSA_verify", "dsa-verify 1024"),
+        ("crypto-mb", "mbx_rsa_public_mb8", "verify 1024"),
     ],
 )
 def test_a_peer_that_does_no_work_is_caught(directory, tmp_path, name, idle, case):
     (peer,) = (peer for peer in peers.find(eight_at_once=True) if peer.name == name)
     if not peer.library:
         pytest.skip(f"{peer.label} is not installed ({peer.source})")
-    shutil.copy(directory / "rsa1024.pem", tmp_path)
+    for key in ("rsa1024.pem", "dsa1024.pem"):
+        shutil.copy(directory / key, tmp_path)
     for needed in peers.MB_RUNTIME:
         (tmp_path / needed).symlink_to(peer.library.with_name(needed))
+    shutil.copy(peer.library, tmp_path / f"{name}.so")
+    sound = ask(tmp_path, "modexp", case, name)
+    assert (sound.returncode, len(sound.stdout.split())) == (0, 2), sound.stderr
     source = f"int {idle}(void) {{ return 0; }}"
     link = ["-Wl,--no-as-needed", "-xnone", peer.library, f"-Wl,-rpath,{peer.library.parent}"]
     compile_c(tmp_path / f"{name}.so", source, "-shared", "-fPIC", *link)
-    assert ask(tmp_path, "modexp", "sign 1024", name).returncode == 0
-    assert "wrong result" in ask(tmp_path, "modexp", f"{case} 1024", name).stderr
+    assert "wrong result" in ask(tmp_path, "modexp", case, name).stderr
 
 
 def test_gmps_results_are_checked(directory, tmp_path):

@@ -55,7 +55,7 @@ def test_modexp_names_a_missing_peer_and_gives_it_no_number(tmp_path):
     assert not any("ipp" in config for config in run.configs)
     assert all(run.has(config, "verify 2048", METRIC) for config in run.configs)
     assert run.has(FAST, "ffdh 2048", METRIC)
-    assert not run.has(peers.BORINGSSL, "ffdh 2048", METRIC)
+    assert run.has(peers.BORINGSSL, "ffdh 2048", METRIC) == (peers.BORINGSSL in INSTALLED)
     table, _ = _exponentiation.proofs(run, _modexp_cases.works(run.settings))
     signing = dict(zip(table.columns, table.texts[0], strict=True))
     for config in _exponentiation.forced(run):

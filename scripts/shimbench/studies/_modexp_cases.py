@@ -20,12 +20,15 @@ CYCLE = 32
 MAX_CYCLED_BITS = 4096
 MILLER_RABIN_ROUNDS = 64
 
+Cases = dict[str, tuple[str, int]]
+"""By name, each with its operation and size."""
+
 
 def name(operation: str, bits: int) -> str:
     return f"{operation} {bits}"
 
 
-def of(settings: Json, among: Sequence[str] = OPERATIONS) -> dict[str, tuple[str, int]]:
+def of(settings: Json, among: Sequence[str] = OPERATIONS) -> Cases:
     """A run's cases. Runs that name no operations have the private ones."""
     return {
         name(operation, bits): (operation, bits)
@@ -37,6 +40,17 @@ def of(settings: Json, among: Sequence[str] = OPERATIONS) -> dict[str, tuple[str
 
 def title(operation: str, bits: int) -> str:
     return f"RSA-{bits} {operation}" if operation in RSA else FIELD[operation][0].format(bits)
+
+
+def groups(settings: Json) -> dict[str, Cases]:
+    """The cases that share a table, by its name."""
+    found = {operation: of(settings, [operation]) for operation in RSA}
+    found["modulo a prime"] = of(settings, [*FIELD])
+    return {name: cases for name, cases in found.items() if cases}
+
+
+def headings(cases: Cases) -> list[str]:
+    return [f"RSA-{bits}" if o in RSA else title(o, bits) for o, bits in cases.values()]
 
 
 def works(settings: Json) -> dict[str, Work]:

@@ -1,4 +1,4 @@
-"""The modexp study's private operations, in the host's fast and slow states."""
+"""The modexp study's cases, in the host's fast and slow states."""
 
 from collections.abc import Sequence
 
@@ -6,22 +6,25 @@ from shimbench.data.config_names import STOCK, STOCK_AGAIN
 from shimbench.data.model import Run
 from shimbench.measure.turns import METRIC
 from shimbench.present import cells
+from shimbench.present.cells import Cell
 from shimbench.present.summary import Estimate, Table
 from shimbench.present.wording import times
 from shimbench.stats import contrasts, host_states
 from shimbench.studies import _modexp_cases as modexp_cases
-from shimbench.studies._modexp_cases import PRIVATE
+from shimbench.studies._modexp_cases import Cases
 
 
 def _times(run: Run, config: str, case: str) -> list[float]:
     return list(contrasts.by_round(run, config, case, METRIC).values())
 
 
+def _vary(run: Run, case: str) -> bool:
+    return host_states.vary(_times(run, STOCK, case))
+
+
 def estimates(run: Run, pairs: Sequence[tuple[str, str]]) -> list[Estimate]:
-    """None unless stock's times varied in every private operation."""
-    cases = modexp_cases.of(run.settings, PRIVATE)
-    if not all(host_states.vary(_times(run, STOCK, case)) for case in cases):
-        return []
+    """Of the cases in which stock's times varied."""
+    cases = [case for case in modexp_cases.of(run.settings) if _vary(run, case)]
     return [
         Estimate(
             config,
@@ -33,6 +36,7 @@ def estimates(run: Run, pairs: Sequence[tuple[str, str]]) -> list[Estimate]:
         for config, baseline in pairs
         for quarter in host_states.QUARTERS
         for case in cases
+        if run.has(config, case, METRIC) and run.has(baseline, case, METRIC)
     ]
 
 
@@ -45,24 +49,21 @@ def warnings(by_state: Sequence[Estimate]) -> list[str]:
     ]
 
 
-def table(run: Run, by_state: Sequence[Estimate], operation: str) -> Table:
-    bits = run.settings["bits"]
-    stock = [_times(run, STOCK, f"{operation} {size}") for size in bits]
-    rows = {
-        f"stock, {quarter}": [cells.duration(host_states.level(each, quarter)) for each in stock]
+def table(run: Run, by_state: Sequence[Estimate], name: str, cases: Cases) -> Table | None:
+    """Of those among `cases` that have states, if any has."""
+    found = {(e.subject, e.baseline or STOCK, e.case): e.interval for e in by_state}
+    varied = {case: parts for case, parts in cases.items() if _vary(run, case)}
+    if not varied:
+        return None
+    stock = [_times(run, STOCK, case) for case in varied]
+    rows: list[list[Cell]] = [
+        [f"stock, {quarter}", *(cells.duration(host_states.level(ns, quarter)) for ns in stock)]
         for quarter in host_states.QUARTERS
-    }
-    quarters = {
-        f"{operation} {size}, {quarter}": quarter
-        for size in bits
-        for quarter in host_states.QUARTERS
-    }
-    for e in by_state:
-        if quarter := quarters.get(e.case):
-            name = f"{run.label(e.subject)} ÷ {run.label(e.baseline or STOCK)}, {quarter}"
-            rows.setdefault(name, []).append(cells.times(e.interval))
-    return Table(
-        f"By state of the host, {operation}",
-        ["", *(f"RSA-{size}" for size in bits)],
-        [[name, *row] for name, row in rows.items()],
-    )
+    ]
+    for config, baseline in dict.fromkeys(key[:2] for key in found):
+        for quarter in host_states.QUARTERS:
+            ratios = [found.get((config, baseline, f"{case}, {quarter}")) for case in varied]
+            if any(ratios):
+                label = f"{run.label(config)} ÷ {run.label(baseline)}, {quarter}"
+                rows.append([label, *(cells.times(ratio) if ratio else "" for ratio in ratios)])
+    return Table(f"By state of the host, {name}", ["", *modexp_cases.headings(varied)], rows)

@@ -22,7 +22,7 @@ from shimbench.stats import Interval, contrasts, host_states
 from shimbench.studies import _exponentiation as exponentiation
 from shimbench.studies import _modexp_cases as modexp_cases
 from shimbench.studies import _modexp_states as states
-from shimbench.studies._modexp_cases import FIELD, OPERATIONS, PRIVATE, RSA
+from shimbench.studies._modexp_cases import FIELD, OPERATIONS, RSA, Cases
 from shimbench.system import assets, ifma
 from shimbench.system.configs import Target
 
@@ -36,7 +36,8 @@ WARM_UP = 0.005
 PEER_WORK = (
     "OpenSSL blinds every private operation, and checks its result with the public key. So does "
     "Debian's BoringSSL; later ones dropped blinding. Intel IPP's calls take no randomness for "
-    "blinding, and only its signing is given the public key for that check, so it does less work."
+    "blinding, and only its signing is given the public key for that check, so it does less work. "
+    "In DH and DSA all libraries get exponents of OpenSSL's length."
 )
 EIGHT_AT_ONCE = (
     "crypto_mb does eight operations at once, and its time is an eighth of a call's: a caller with "
@@ -106,11 +107,12 @@ class ModExp(Study):
         masked = ifma.masked_name(ours)
         rival = ours if ours == FAST else next(iter(exponentiation.forced(run)), ours)
         others = [(rival, peer) for peer in PEERS]
+        kernels = [kernel for kernel in exponentiation.forced(run) if kernel != rival]
+        others += [(kernel, peer) for kernel in kernels for peer in (IPP, BORINGSSL)]
         others += [(masked, side) for side in (MASKED_STOCK, MASKED_IPP, BORINGSSL)]
         others = [pair for pair in others if set(pair) <= set(run.configs)]
         pairs = [(config, STOCK) for config in run.configs if config != STOCK] + others
         by_state = states.estimates(run, [pair for pair in pairs if CRYPTO_MB not in pair])
-        operations = list(dict.fromkeys(operation for operation, _ in cases.values()))
 
         ratios = {case: _ratio(run, ours, STOCK, case) for case in cases}
         switch = "SHIM_FAST=on" if ours == FAST else "SHIM_MODEXP=auto"
@@ -128,9 +130,8 @@ class ModExp(Study):
                 f"{modexp_cases.title(*cases[case])}."
             )
 
-        tables = [_table(run, f"Speed, {o}", [o], pairs) for o in operations if o in RSA]
-        if modexp_cases.of(run.settings, [*FIELD]):
-            tables.append(_table(run, "Speed, modulo a prime", [*FIELD], pairs))
+        groups = modexp_cases.groups(run.settings)
+        tables = [_table(run, f"Speed, {name}", group, pairs) for name, group in groups.items()]
         tables.append(exponentiation.choice_table(run, AUTO, [*cases], partial(_ratio, run)))
         notes = [exponentiation.never_slower(switch, ratios), PEER_WORK]
         notes += [EIGHT_AT_ONCE] if CRYPTO_MB in run.configs else []
@@ -140,7 +141,7 @@ class ModExp(Study):
             notes += left
         else:
             notes.append("With auto, each process chose anew, so one may differ from its proof.")
-        tables += [states.table(run, by_state, o) for o in operations if by_state and o in PRIVATE]
+        tables += filter(None, (states.table(run, by_state, *group) for group in groups.items()))
         if not by_state:
             notes.append(
                 "No fast and slow states of the host are shown: stock's times varied too little, "
@@ -216,7 +217,7 @@ def _figures(run: Run, headline: str, ours: str) -> dict[str, Chart]:
             f"With SHIM_FAST=on, work modulo a prime runs at {min(ratios):.2f}× to "
             f"{max(ratios):.2f}× the speed of stock."
         )
-        figures["dh-dsa"] = _bars(run, title, [ours], STOCK, field)
+        figures["dh-dsa"] = _bars(run, title, [ours, IPP, BORINGSSL], STOCK, field)
     return figures
 
 
@@ -249,9 +250,7 @@ def _figure(run: Run, title: str, configs: Sequence[str], baseline: str) -> Char
     return Curves(title, panels, "Size of key (bits)", axis)
 
 
-def _bars(
-    run: Run, title: str, configs: Sequence[str], baseline: str, cases: dict[str, tuple[str, int]]
-) -> Chart:
+def _bars(run: Run, title: str, configs: Sequence[str], baseline: str, cases: Cases) -> Chart:
     groups = {
         modexp_cases.title(*parts): (
             _ratio(run, STOCK_AGAIN, STOCK, case),
@@ -270,10 +269,7 @@ def _bars(
     return exponentiation.bars(title, groups, run.label(baseline))
 
 
-def _table(
-    run: Run, title: str, operations: Sequence[str], pairs: Sequence[tuple[str, str]]
-) -> Table:
-    cases = modexp_cases.of(run.settings, operations)
+def _table(run: Run, title: str, cases: Cases, pairs: Sequence[tuple[str, str]]) -> Table:
     levels = [contrasts.level(run, STOCK, case, METRIC).value for case in cases]
     rows: list[list[Cell]] = [["stock", *map(cells.duration, levels)]]
     for config, baseline in pairs:
@@ -285,8 +281,7 @@ def _table(
         ]
         if any(row):
             rows.append([f"{run.label(config)} ÷ {run.label(baseline)}", *row])
-    headings = [f"RSA-{b}" if o in RSA else modexp_cases.title(o, b) for o, b in cases.values()]
-    return Table(title, ["", *headings], rows)
+    return Table(title, ["", *modexp_cases.headings(cases)], rows)
 
 
 STUDY = ModExp()
