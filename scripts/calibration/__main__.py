@@ -29,10 +29,9 @@ def main() -> None:
 
     shims = {kind: args.shims.resolve() / kind / "libshim.so" for kind in calibration.KINDS}
     build = openssl.locate()
-    if "exponentiation" in args.kinds and not Target(build, shims["identical"]).kernels_of(
-        "modexp"
-    ):
-        parser.error("no exponentiation kernel runs on this CPU: name the others with --kinds")
+    kernel = Target(build, shims["identical"]).fast_kernel("modexp")
+    if "exponentiation" in args.kinds and not kernel:
+        parser.error("SHIM_FAST takes no exponentiation kernel here: name the others with --kinds")
     record: Json = {
         "schema": 2,
         "commit": assets.commit(),

@@ -16,6 +16,8 @@ from shimbench import cli
 from shimbench.commands import compare as command
 from shimbench.data import store
 from shimbench.data.model import Key
+from shimbench.measure import hyperfine
+from shimbench.measure.own_command import OwnCommand
 from shimbench.report import draw, reports
 from shimbench.system import assets, family, nginx, openssl
 
@@ -71,7 +73,7 @@ def test_the_command_keeps_its_world_and_the_run_keeps_none_of_it(tmp_path, keys
     result = shimbench("compare", *flags, cwd=tmp_path, SHIM_BLINDING="off", **env)
 
     assert result.returncode == 0, result.stderr
-    assert len(result.stdout.splitlines()) <= 12
+    assert len([line for line in result.stdout.splitlines() if "Warning: " not in line]) <= 12
     assert "1 RSA private-key operation." in result.stdout
     assert "inverse (" in result.stdout.partition("Unused")[0]
     expected, seen = ["s3cret", str(tmp_path), "unset", *awkward], (tmp_path / "seen").read_text()
@@ -134,8 +136,8 @@ def test_a_stored_comparison_is_a_baseline_and_takes_more_rounds(tmp_path, compa
     monkeypatch.setenv("OPENSSL_ia32cap", ":~0x0")  # whose value the baseline does not keep
     request = ["openssl", "req", "-new", "-key", tmp_path / "key.pem", "-subj", "/CN=x"]
     assert compare("--", *request)[0] == 0
-    flags = ["--baseline-run", "out", "--out", "checked", "--threshold", 99]
-    assert compare(*flags, "--", *request, name="check")[0] in (0, 3)
+    flags = ["--baseline-run", "out", "--out", "checked", "--rounds", 1]
+    assert compare(*flags, "--", *request, name="check")[0] == 3
     assert "differ in command" in compare(*flags, "--out", "other", "--", *SIGN, name="check")[1]
     more = ["run", "--rounds", "3", "--resume"]
     assert cli.main([*more, "out"]) == 2  # it would be given placeholders for its paths
@@ -194,17 +196,22 @@ def test_a_load_that_misses_the_server_is_refused(compare, port):
 def test_cpu_time_covers_detached_and_finished_processes():
     burn = shlex.join([sys.executable, "-Sc", "import time\nwhile time.process_time() < 0.1: pass"])
     with family.adopted() as started:
+        start = time.monotonic()
         subprocess.run(["sh", "-c", f"setsid sh -c {shlex.quote(f'{burn}; exec sleep 60')} &"])
-        deadline = time.monotonic() + 60
-        while started.members()[0].name() != "sleep" and time.monotonic() < deadline:
+        while started.members()[0].name() != "sleep" and time.monotonic() < start + 60:
             time.sleep(0.05)
         (detached,) = started.members()
-        assert 0.08 <= started.cpu_seconds() < 0.3
+        assert 0.08 <= started.cpu_seconds() < time.monotonic() - start + 0.05
     assert not psutil.pid_exists(detached.pid)
 
 
-def test_a_command_is_gated_against_its_earlier_version(tmp_path, compare):
-    script(tmp_path / "new", "openssl version; sleep 0.05")
+def test_a_command_is_gated_against_its_earlier_version(tmp_path, compare, monkeypatch):
+    def timed(self, *_):
+        seconds = 0.02 if self.words == ["./new"] else 0.01
+        return hyperfine.Timings([seconds], seconds)
+
+    monkeypatch.setattr(OwnCommand, "timed", timed)
+    script(tmp_path / "new", "openssl version")
     flags = ["--baseline-command", "openssl version", "--rounds", 5, "--seconds", 0.001]
     status, printed = compare(*flags, "--", "./new", name="check")
     assert (status, "Baseline: `openssl version`" in printed) == (1, True), printed

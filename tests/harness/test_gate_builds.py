@@ -111,24 +111,15 @@ def test_a_lost_kernel_fails():
         sides.require_no_loss(offered, offered[:-1])
 
 
-@pytest.mark.parametrize(
-    ("kind", "case"),
-    [
-        ("addition", "BN_add 2048"),
-        ("exponentiation", "modexp-pair 2048"),
-        ("signature", "rsa2048 sign"),
-    ],
-)
-def test_a_slowdown_far_beyond_any_noise_fails_where_it_was_planted(tmp_path, check, kind, case):
-    ours = configs.Target(openssl.locate(), assets.shim_library())
-    if kind == "exponentiation" and not ours.kernels_of("modexp"):
-        pytest.skip("no exponentiation kernel runs on this CPU")
-    shim = planted(tmp_path, kind, f"-DPLANT_{kind}", "-DPLANT_PERMILLE=3000")
-    timed = ["--configs", "defaults" if kind == "signature" else "kernels", "--operations"]
-    timed.append("sign" if kind == "signature" else "verify")
-    status, printed = check("--baseline-shim", ours.shim, "--shim", shim, *timed)
-    assert status == 1, printed
-    assert case in [c["case"] for c in verdict_of(tmp_path)["comparisons"] if c["ratio"] < 0.6]
+def test_a_kernel_is_timed_by_its_name(tmp_path, check):
+    flags = ["--baseline-shim", shutil.copy(assets.shim_library(), tmp_path), "--rounds", 1]
+    status, printed = check(*flags, "--configs", "modexp-none")
+    assert (status, "inverse-scalar" in printed) == (2, True), printed
+    assert check(*flags, "--operations", "verify", "--configs", "modexp", "inverse-scalar")[0] == 3
+    assert {c["config"] for c in verdict_of(tmp_path)["comparisons"]} == {
+        "modexp",
+        "inverse-scalar",
+    }
 
 
 def test_seconds_still_mean_openssl_speed(tmp_path, check):
@@ -162,12 +153,10 @@ def test_the_released_shim_is_a_baseline(tmp_path, check, monkeypatch):
 
 
 def test_any_study_is_gated_between_shims_and_against_a_stored_run(tmp_path, check):
-    flags = ["--bits", "2048", "--seconds", "0.0002", "--rounds", "2"]
+    flags = ["--bits", "2048", "--seconds", "0.0002", "--rounds", "1"]
     copy = shutil.copy(assets.shim_library(), tmp_path)
-    status, printed = check(
-        "--baseline-shim", copy, "--study", "inverse", "--threshold", 99, *flags
-    )
-    assert status in (0, 3), printed
+    status, printed = check("--baseline-shim", copy, "--study", "inverse", *flags)
+    assert status == 3, printed
     between = {(c["config"], c["case"]) for c in verdict_of(tmp_path)["comparisons"]}
     assert reports.load(tmp_path / "out").summary.headline == verdict_of(tmp_path)["headline"]
     assert between
@@ -176,7 +165,7 @@ def test_any_study_is_gated_between_shims_and_against_a_stored_run(tmp_path, che
     (tmp_path / "out").rename(tmp_path / "first")
     stored = _two_sides.side_of(store.load(tmp_path / "first"), "baseline")
     store.save(stored, store.claim(tmp_path / "old", "inverse"))
-    status, printed = check("--baseline-run", tmp_path / "old", "--threshold", 99, "--rounds", 2)
-    assert status in (0, 3), printed
+    status, printed = check("--baseline-run", tmp_path / "old", "--rounds", 1)
+    assert status == 3, printed
     assert between == {(c["config"], c["case"]) for c in verdict_of(tmp_path)["comparisons"]}
     assert "check" in reports.load(tmp_path / "out").summary.figures

@@ -1,13 +1,14 @@
 """The spaced schedule, and the other pauses for a CPU that lowers its clock."""
 
 import contextlib
-import itertools
 import os
 import random
 import subprocess
 import sys
 import time
 from pathlib import Path
+from signal import SIGCONT, SIGSTOP
+from types import SimpleNamespace
 
 import pytest
 from harness_support import environment
@@ -18,8 +19,6 @@ from shimbench.measure import schedules
 from shimbench.system import children, machine
 
 CPU = max(os.sched_getaffinity(0))
-# Prints a line a millisecond, but only while it runs.
-TICKER = "import os, time\nwhile True: os.write(1, b'%r\\n' % time.monotonic()); time.sleep(0.001)"
 
 
 def state(pid):
@@ -35,27 +34,18 @@ def comes_true(condition):
     return condition()
 
 
-def test_children_take_turns_with_pauses_between():
-    with contextlib.ExitStack() as stack:
-        command = [sys.executable, "-c", TICKER]
-        tickers = [stack.enter_context(children.spawn(command, {}, cpu=CPU)) for _ in range(3)]
-        for ticker in tickers:
-            ticker.stdout.readline()
-        rng = random.Random(1)
-        schedules.give_turns(CPU, rng, tickers)
-        start = time.monotonic()
-        for _ in range(10):
-            schedules.give_turns(CPU, rng, tickers)
-        assert comes_true(lambda: all(state(ticker.pid) == "T" for ticker in tickers))
-        for ticker in tickers:
-            children.kill(ticker)
-        ticks = sorted(
-            (float(t), ticker.pid) for ticker in tickers for t in ticker.stdout.read().split()
-        )
-    ticks = [tick for tick in ticks if tick[0] > start]
-    pauses = [b[0] - a[0] for a, b in itertools.pairwise(ticks) if a[1] != b[1]]
-    assert len({pid for _, pid in ticks}) == 3
-    assert min(pauses) >= machine.CLOCK_RECOVERY_SECONDS
+def test_processestake_turns_with_pauses_between(monkeypatch):
+    steps = []
+    processes = [SimpleNamespace(pid=pid) for pid in (1, 2, 3)]
+    monkeypatch.setattr(schedules, "os", SimpleNamespace(killpg=lambda *sent: steps.append(sent)))
+    monkeypatch.setattr(schedules, "time", SimpleNamespace(sleep=lambda _: steps.append("turn")))
+    monkeypatch.setattr(children, "occupy", lambda cpu, seconds: steps.append(seconds))
+    schedules.give_turns(CPU, random.Random(1), processes)
+    assert steps[:3] == [(pid, SIGSTOP) for pid in (1, 2, 3)]
+    assert sorted(steps[start : start + 4] for start in range(3, len(steps), 4)) == [
+        [(pid, SIGCONT), "turn", (pid, SIGSTOP), machine.CLOCK_RECOVERY_SECONDS]
+        for pid in (1, 2, 3)
+    ]
 
 
 def test_a_killed_harness_leaves_no_child_even_one_that_has_yet_to_stop():

@@ -14,6 +14,7 @@ BASELINE, CANDIDATE = "baseline", "candidate"
 MODEXP = "modexp"
 FAMILIES = ("addsub", "inverse", "modexp")
 CONFIGS = (STOCK, DEFAULTS, *FOUR, ON_INVERSE, MODEXP, FAST)
+"""Beside these, each kernel that runs here has one, named FAMILY-KERNEL."""
 
 
 def name(side: str, config: str) -> str:
@@ -29,9 +30,7 @@ def label(config: str, env: Mapping[str, str]) -> str:
 
 
 def forcing(target: Target, family: str, kernel: str) -> Config:
-    """One kernel by name. The FMA exponentiation's configuration is plain "modexp"."""
-    config = MODEXP if (family, kernel) == ("modexp", "avx512") else f"{family}-{kernel}"
-    env = {f"SHIM_{family.upper()}": kernel}
+    config, env = f"{family}-{kernel}", {f"SHIM_{family.upper()}": kernel}
     return target.shimmed(config, label(config, env), **env)
 
 
@@ -76,7 +75,9 @@ def identical(one: Config, other: Config) -> bool:
 def switches(target: Target) -> list[Config]:
     """Every configuration with the shim that it agrees to run here."""
     found = [target.defaults(), *target.four()]
-    for config in (target.inverse(), target.fast()):
+    modexp = {"SHIM_MODEXP": "auto"}
+    alone = target.shimmed(MODEXP, label(MODEXP, modexp), **modexp)
+    for config in (target.inverse(), alone, target.fast()):
         command = [str(target.openssl.program), "version"]
         if children.run(command, config.environment(), check=False).returncode != 2:
             found.append(config)  # a crash is left for the proof to report

@@ -75,7 +75,8 @@ class Builds(Study):
             "--configs",
             nargs="+",
             metavar="NAME",
-            help=f"what to time, from: {', '.join([*sides.CONFIGS, KERNELS])}, or a study's own",
+            help=f"what to time, from: {', '.join([*sides.CONFIGS, KERNELS])}, FAMILY-KERNEL such "
+            "as modexp-avx2, or a study's own",
         )
         add("--operations", nargs="+", choices=OPERATIONS, default=OPERATIONS, help="default: both")
         add(
@@ -104,6 +105,8 @@ class Builds(Study):
             for side, build, shimmed in ((BASELINE, baseline, old), (CANDIDATE, target, new))
         }
         for name in settings["configs"]:
+            if name not in (known := [*dict.fromkeys([*sides.CONFIGS, *offered[CANDIDATE]])]):
+                raise InputError(f"--configs {name}: choose from {', '.join(known)}, {KERNELS}")
             if refusing := [side for side in offered if name not in offered[side]]:
                 raise InputError(f"--configs {name}: the {refusing[0]}'s shim refuses that here")
 
@@ -195,10 +198,6 @@ def _config_names(args: argparse.Namespace) -> list[str]:
         raise InputError("name a baseline with --baseline-shim or --baseline-openssl")
     default = [DEFAULTS, KERNELS] if args.baseline_shim else [STOCK]
     names = list(dict.fromkeys(args.configs or default))
-    if unknown := [name for name in names if name not in (*sides.CONFIGS, KERNELS)]:
-        raise InputError(
-            f"--configs {unknown[0]}: choose from {', '.join(sides.CONFIGS)}, {KERNELS}"
-        )
     if args.no_shim and (args.baseline_shim or names != [STOCK]):
         raise InputError("--no-shim times stock only: drop it, or --baseline-shim and --configs")
     if args.baseline_shim and names == [STOCK]:

@@ -143,6 +143,11 @@ class Target:
             names = {"addsub": [*KERNELS], "inverse": [], "modexp": ["avx512"]}[family]
         return [n for n in names if not self._start(**{f"SHIM_{family.upper()}": n}).returncode]
 
+    def fast_kernel(self, family: str) -> str | None:
+        """The one that SHIM_FAST takes here. It may take none, although some run."""
+        kernel = self._report(SHIM_FAST="on").get(family, {}).get("kernel", "off")
+        return None if kernel == "off" else str(kernel)
+
     @functools.cached_property
     def kernels(self) -> list[str]:
         """The add/sub kernels that run here, widest first."""
@@ -155,9 +160,12 @@ class Target:
 
     @functools.cached_property
     def _idle_report(self) -> Json:
+        return self._report()
+
+    def _report(self, **switches: str) -> Json:
         """Empty if there is none: the proofs then say why."""
         with tempfile.NamedTemporaryFile() as file:
-            self._start(SHIM_REPORT=file.name)
+            self._start(SHIM_REPORT=file.name, **switches)
             try:
                 return dict(json.loads(file.readline()))
             except ValueError:

@@ -71,9 +71,18 @@ class Family:
         while True:
             time.sleep(2 * POLL_SECONDS)
             now = self.cpu_seconds()
-            if now - before < POLL_SECONDS / 100 or time.monotonic() > deadline:
-                return now
+            rests = now - before < POLL_SECONDS / 100 and not self._wants_a_cpu()
+            if rests or time.monotonic() > deadline:
+                return self.cpu_seconds()
             before = now
+
+    def _wants_a_cpu(self) -> bool:
+        """On a busy machine, a process that uses no time may just be waiting for its turn."""
+        for member in self.members():
+            with contextlib.suppress(psutil.NoSuchProcess):
+                if member.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP):
+                    return True
+        return False
 
     def stop(self, seconds: float) -> None:
         """Asks politely, since the shim reports at a normal exit."""
