@@ -85,11 +85,12 @@ def _tree(name: str, source: Source, stock: Path, jobs: int) -> Path:
 def _test(args: argparse.Namespace, source: Source, stock: Path) -> int:
     recipes, left_out = choose_recipes(stock, args.recipes)
     configs = [Configuration("stock", stock)] + [
-        configurations.configure(
-            name, _tree(name, source, stock, args.jobs), stock, args.shim.resolve()
-        )
+        config
         for name in configurations.NAMES
         if name in args.only and name != "stock"
+        for config in configurations.configure(
+            name, _tree(name, source, stock, args.jobs), stock, args.shim.resolve()
+        )
     ]
     out = args.out or stock.with_name("summary.json")
     out.parent.mkdir(parents=True, exist_ok=True)
@@ -123,6 +124,8 @@ def _describe(outcome: Outcome) -> str:
     )
     if outcome.switches:
         text += f"; our kernels ran in {len(outcome.reached)} of {outcome.programs} programs"
+    if outcome.modexp_kernels:
+        text += f"; exponentiation by {', '.join(outcome.modexp_kernels)}"
     return text
 
 

@@ -10,32 +10,41 @@ from upstream.build import LTO_FLAGS
 from upstream.common import InputError, StepError
 from upstream.suite import Configuration, environment
 
-USUAL = ("stock", "shim-blinding-on", "shim-blinding-off", "shim-fast", "patched")
+EACH_KERNEL = "shim-modexp"
+"""Stands for a run with each exponentiation kernel that no other run takes."""
+USUAL = ("stock", "shim-blinding-on", "shim-blinding-off", "shim-fast", EACH_KERNEL, "patched")
 LTO = {f"lto-{compiler}": compiler for compiler in LTO_FLAGS}
 NAMES = (*USUAL, *LTO)
 
 
-def configure(name: str, tree: Path, stock: Path, shim: Path) -> Configuration:
-    """Any of NAMES but stock. `tree` is the build that it runs in."""
-    listed = _report(stock, shim, {})["kernels"]
+def configure(name: str, tree: Path, stock: Path, shim: Path) -> list[Configuration]:
+    """The runs for any of NAMES but stock. `tree` is the build that they run in."""
+    fast = _report(stock, shim, {"SHIM_FAST": "on"})
+    listed = fast["kernels"]
     usable = {family: [k["name"] for k in listed[family] if k["runs"]] for family in listed}
     widest = usable["addsub"][0]
     if name == "patched":
-        return Configuration(name, tree, {"OPENSSL_BN_ADDSUB": widest})
+        return [Configuration(name, tree, {"OPENSSL_BN_ADDSUB": widest})]
     if name == "shim-blinding-on":
-        return Configuration(name, tree, {"SHIM_ADDSUB": widest, "SHIM_BLINDING": "on"}, shim)
+        return [Configuration(name, tree, {"SHIM_ADDSUB": widest, "SHIM_BLINDING": "on"}, shim)]
     if name == "shim-blinding-off":
         # SHIM_FAST prefers the first kernel of a family, so this run takes the last.
         last = {f"SHIM_{family.upper()}": names[-1] for family, names in usable.items() if names}
         switches = {**last, "SHIM_ADDSUB": widest, "SHIM_BLINDING": "off"}
-        return Configuration(name, tree, switches, shim)
+        return [Configuration(name, tree, switches, shim)]
+    if name == EACH_KERNEL:
+        return [
+            Configuration(f"{name}-{kernel}", tree, {"SHIM_MODEXP": kernel}, shim)
+            for kernel in usable["modexp"][:-1]
+            if kernel != fast["modexp"]["kernel"]
+        ]
 
     switches = {"SHIM_FAST": "on"} | ({"SHIM_BLINDING": "on"} if name in LTO else {})
     report = _report(tree, shim, switches)
-    for family, names in usable.items():
-        if names and (cause := report[family].get("why_not")):
+    for family in usable:  # `auto` may pass a kernel over for its CPU, but not for an LTO build
+        if fast[family]["kernel"] != "off" and (cause := report[family].get("why_not")):
             raise StepError(f"{name} gets no {family} kernel: {cause}")
-    return Configuration(name, tree, switches, shim)
+    return [Configuration(name, tree, switches, shim)]
 
 
 def _report(tree: Path, shim: Path, switches: dict[str, str]) -> dict[str, Any]:

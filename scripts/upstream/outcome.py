@@ -45,6 +45,7 @@ class Outcome:
     programs: int  # how many different ones the recipes started
     reached: list[str]  # those whose word loops ran our kernels, or in an LTO build, BN calls
     jobs: list[str] = field(default_factory=list)  # of JOB_COUNTERS, those that the shim serves
+    modexp_kernels: list[str] = field(default_factory=list)  # those that were counted at work
 
 
 def read_outcome(
@@ -75,6 +76,7 @@ def read_outcome(
         programs=len(by_program),
         reached=[name for name, own in by_program.items() if any(map(_reached, own))],
         jobs=[job for job in JOB_COUNTERS if any(_serves(report, job) for report in every)],
+        modexp_kernels=sorted({_field(r, "modexp.kernel") for r in every if _exponentiated(r)}),
     )
 
 
@@ -119,6 +121,10 @@ def _totals(reports: list[Report]) -> dict[str, int]:
 def _reached(report: Report) -> bool:
     inlined = _field(report, "libcrypto.link_time_optimised")
     return bool(_field(report, "addsub.calls" if inlined else "addsub.word_calls"))
+
+
+def _exponentiated(report: Report) -> bool:
+    return any(_field(report, counter) for counter in JOB_COUNTERS.values())
 
 
 def _serves(report: Report, job: str) -> bool:

@@ -39,7 +39,7 @@ def counts(directory: Path) -> Table:
                     _several(powers) if any(powers) else "",
                     cells.share(seen["blinding.blinded_ops"], seen["blinding.private_ops"]),
                 ]
-            rows.append(
-                [f"{summary['openssl']}, {name}", recipes, cells.plain(run["tests"]), *observed]
-            )
+            kernels = "".join(f" ({kernel})" for kernel in run.get("modexp_kernels", ()))
+            title = f"{summary['openssl']}, {name}{kernels}"
+            rows.append([title, recipes, cells.plain(run["tests"]), *observed])
     return Table("OpenSSL's test suite", COLUMNS, rows)

@@ -133,29 +133,47 @@ def test_exponentiation_hook_that_was_never_reached_is_caught(tmp_path):
         "inverse": {"calls": 1},
         "modexp": {"calls": 1, "serves": {"pair": [[1, 9]], "public": [[1, 9]], "double": []}},
     }
+    report["modexp"]["kernel"] = "a"
     (tmp_path / "evp_test.jsonl").write_text(json.dumps(report))
     outcome = read_outcome(tmp_path / "log", tmp_path, ["test_evp"], {"SHIM_FAST": "on"}, None)
+    assert outcome.modexp_kernels == ["a"]
     assert problems(outcome, outcome, ["test_evp"]) == [
         "the shim serves public exponentiations, yet modexp.public_calls is 0"
     ]
 
 
-def test_kernels_are_learnt_from_the_shim(tree):
+def reporting(tree, modexp):
+    """Makes the tree's openssl write a report with made-up kernels, and this use of them."""
+
     def family(*names):
         return [{"name": name, "runs": name != "absent"} for name in names]
 
-    kernels = {"addsub": family("absent", "new", "old"), "modexp": family("a", "b", "absent")}
-    report = {"kernels": kernels, "addsub": {"kernel": "new"}}
-    report["modexp"] = {"kernel": "off", "why_not": "planted"}
-    (tree / "apps/openssl").write_text(f"#!/bin/sh\necho '{json.dumps(report)}' >$SHIM_REPORT\n")
-    shim = tree / "libcrypto.so.3"
-    assert configurations.configure("shim-blinding-off", tree, tree, shim).switches == {
-        "SHIM_ADDSUB": "new",
-        "SHIM_MODEXP": "b",
-        "SHIM_BLINDING": "off",
-    }
+    kernels = {"addsub": family("absent", "new", "old"), "modexp": family("a", "b", "c", "absent")}
+    report = {"kernels": kernels, "addsub": {"kernel": "new"}, "modexp": modexp}
+    script = f"#!/bin/sh\necho '{json.dumps(report)}' >$SHIM_REPORT\n"
+    (tree / "apps").mkdir(parents=True, exist_ok=True)
+    (tree / "apps/openssl").write_text(script)
+    (tree / "apps/openssl").chmod(0o755)
+    return tree
+
+
+@pytest.mark.parametrize(("auto", "forced"), [("a", "cb"), ("b", "ca"), ("off", "cab")])
+def test_every_exponentiation_kernel_that_the_shim_lists_gets_a_run(tree, auto, forced):
+    reporting(tree, {"kernel": auto, "why_not": "slower here" if auto == "off" else None})
+    runs = [
+        run
+        for name in configurations.USUAL[1:]
+        for run in configurations.configure(name, tree, tree, tree / "libcrypto.so.3")
+    ]
+    assert "".join(run.switches.get("SHIM_MODEXP", "") for run in runs) == forced
+    assert {run.switches.get("SHIM_ADDSUB") for run in runs} == {"new", None}
+
+
+def test_lto_build_that_loses_a_kernel_is_refused(tree, tmp_path):
+    lto = reporting(tmp_path / "lto", {"kernel": "off", "why_not": "planted"})
+    reporting(tree, {"kernel": "a"})
     with pytest.raises(StepError, match="no modexp kernel: planted"):
-        configurations.configure("shim-fast", tree, tree, shim)
+        configurations.configure("lto-gcc", lto, tree, tree / "libcrypto.so.3")
 
 
 def test_lto_tree_is_stock_around_another_library(tree, tmp_path):
