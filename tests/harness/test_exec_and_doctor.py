@@ -145,14 +145,15 @@ def test_doctor_finds_full_reach(capsys):
         assert kernel["runs"] or kernel["why_not"] in output
 
 
-def test_doctor_says_why_no_kernel_runs_in_another_shim(tmp_path, monkeypatch, capsys):
+def test_doctor_says_why_no_kernel_is_taken_in_another_shim(tmp_path, monkeypatch, capsys):
     other = shutil.copy(assets.shim_library(), tmp_path)
-    monkeypatch.setenv("OPENSSL_ia32cap", ":~0x10000")  # hides AVX-512
+    monkeypatch.setenv("OPENSSL_ia32cap", ":0")  # hides AVX2 and all that came later
     assert cli.main(["doctor", "--shim", other]) == 0
     output = capsys.readouterr().out
     assert other in output
     assert "add/sub    scalar by default" in output
-    assert "modexp     no kernel runs, because" in output
+    assert "masked by OPENSSL_ia32cap=:0" in output
+    assert "modexp     SHIM_FAST takes no kernel, because" in output
 
 
 def test_doctor_accepts_an_lto_build(tmp_path, monkeypatch, capsys):

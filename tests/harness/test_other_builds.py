@@ -8,7 +8,7 @@ import pytest
 from harness_support import ROOT
 
 from shimbench import cli
-from shimbench.data import store
+from shimbench.data import cpu_mask, store
 from shimbench.errors import MeasurementError
 from shimbench.measure import hyperfine
 from shimbench.report import reports
@@ -72,7 +72,7 @@ def fake_config(tmp_path, plain, masked):
 def test_mask_covers_avx_ifma_and_every_later_word(tmp_path):
     config = fake_config(tmp_path, "0x1:0x2:0x80000000000004:0x8:0x0", "0x1:0x2:0x4:0x8:0x0")
     assert ifma.visible(config)
-    assert ifma.masked(config).env == {ifma.VARIABLE: ":~0x200000:~0x80000000000000:~0x0:~0x0"}
+    assert ifma.masked(config).env == {cpu_mask.VARIABLE: ":~0x200000:~0x80000000000000:~0x0:~0x0"}
 
 
 def test_mask_that_hides_more_is_caught(tmp_path):

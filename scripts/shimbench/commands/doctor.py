@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from shimbench.arguments import command_parser
+from shimbench.data import cpu_mask
 from shimbench.data.model import Json
 from shimbench.errors import Exit
 from shimbench.measure import proof
@@ -51,8 +52,9 @@ def main(argv: list[str]) -> int:
 
 
 def _setting(target: Target) -> Iterator[Finding]:
-    host = machine.describe()
-    yield Finding("CPU", f"{host.cpu}, {'with' if 'avx512vl' in host.features else 'no'} AVX-512")
+    yield Finding("CPU", machine.describe().cpu)
+    if (mask := children.passed_on().get(cpu_mask.VARIABLE)) is not None:
+        yield Finding("", f"masked by {cpu_mask.VARIABLE}={mask}. Runs will say so.")
     yield Finding("openssl", f"{target.openssl.version}, {target.openssl.program}")
     yield Finding("libcrypto", str(target.openssl.libcrypto or "none is loaded"))
     yield Finding("shim", str(target.shim))
@@ -102,7 +104,7 @@ def _family(report: Json, family: str) -> Iterator[str]:
     """What runs under SHIM_FAST=on. The report of release 0.1 has little more than the counts."""
     use = report[family]
     if use.get("kernel") == "off":
-        yield f"no kernel runs, because {use.get('why_not') or 'the shim stepped aside'}"
+        yield f"SHIM_FAST takes no kernel, because {use.get('why_not') or 'the shim stepped aside'}"
     else:
         calls = sum(use.get(counter, 0) for counter in proof.COUNTERS)
         switched = "with SHIM_FAST=on" if "fast" in report else "when switched on"

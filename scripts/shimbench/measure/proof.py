@@ -75,9 +75,10 @@ def faults(config: Config, report: Json, exercised: Collection[str]) -> list[str
 
 def modexp_ran(report: Json) -> bool:
     """Whether the exponentiation kernel kept the job, in a child with 32 or more private
-    operations of one size. A few calls prove nothing: `auto` tries it before it declines."""
-    calls, operations = (_field(report, n) or 0 for n in ("modexp.calls", "blinding.private_ops"))
-    return 2 * calls > operations
+    operations of one size. libcrypto brings a declined pair back as two singles."""
+    counters = ("modexp.calls", "modexp.single_calls", "blinding.private_ops")
+    pairs, singles, operations = (_field(report, name) or 0 for name in counters)
+    return 2 * pairs + singles > operations
 
 
 def _stepped_aside(report: Json) -> bool:

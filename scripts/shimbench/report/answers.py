@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
+from shimbench.data import cpu_mask
 from shimbench.data.config_names import DEFAULTS, FAST, STOCK
 from shimbench.data.key_sizes import main_size
 from shimbench.measure import turns
@@ -22,7 +23,8 @@ def text(reports: Sequence[Report], page: Path) -> str:
     """At most 25 lines for those four studies. Any other gives its headline."""
     by_study = {report.run.study: report for report in reports}
     run = reports[0].run
-    lines = ["", f"{run.machine.cpu}, {run.openssl.version}. Brackets are 95% intervals."]
+    setting = ", ".join(filter(None, [run.machine.cpu, cpu_mask.label(run), run.openssl.version]))
+    lines = ["", f"{setting}. Brackets are 95% intervals."]
     for question, rows in (_blinding(by_study), _addsub(by_study), _fast(by_study)):
         lines += ["", question, *_aligned(rows)] if rows else []
     for report in reports:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from shimbench.data import cpu_mask
 from shimbench.data.config_names import STOCK, STOCK_AGAIN
 from shimbench.errors import InputError
 from shimbench.present.figures.overlay import Mark, Overlay, Series, short_form
@@ -61,7 +62,7 @@ def chart(reports: Sequence[Report], subset: Subset, by: By | None = None) -> Ov
 
 def series(reports: Sequence[Report], by: By | None = None) -> list[Series]:
     """By CPU, unless all have the same. Labels say whatever else tells two runs apart."""
-    cpus = [report.machine for report in reports]
+    cpus = [", ".join(filter(None, [r.machine, cpu_mask.label(r.run)])) for r in reports]
     versions = [report.run.openssl.version for report in reports]
     by = by or ("openssl" if len(set(cpus)) == 1 else "cpu")
     groups, others = (cpus, versions) if by == "cpu" else (versions, cpus)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from shimbench import studies
-from shimbench.data import store
+from shimbench.data import cpu_mask, store
 from shimbench.data.config_names import STOCK
 from shimbench.data.model import IMPORTED, Run
 from shimbench.errors import InputError
@@ -87,6 +87,7 @@ class Report:
             run.machine.cpu,
             ", ".join(dict.fromkeys(versions)),
             wording.count(run.rounds, "round") + ("" if run.finished else ", unfinished"),
+            *filter(None, [cpu_mask.label(run)]),
             *([PARTIAL] if run.partial else []),
             *([NO_LOOPS] if run.loops_inlined else []),
             *(["busy machine"] if rivals.share(run) else []),
@@ -164,6 +165,11 @@ def summarise(run: Run) -> Summary:
         summary.warnings.append(
             f"{NO_LOOPS}. Link-time optimisation inlined bn_add_words and bn_sub_words, so the "
             "add/sub kernels serve BN_add, BN_sub, BN_uadd and BN_usub, but not BN_mul or BN_div."
+        )
+    if mask := cpu_mask.label(run):
+        summary.warnings.append(
+            f"Measured with {mask}, so at best it stands in for a CPU that lacks what is hidden. "
+            "Kernels that are forced by name, and Intel's libraries, ignore that variable."
         )
     if not run.finished:
         summary.warnings.append(f"Unfinished: {run.rounds} of {run.planned_rounds} rounds.")

@@ -2,12 +2,12 @@
 
 import re
 
+from shimbench.data.cpu_mask import VARIABLE
 from shimbench.errors import MeasurementError
 from shimbench.system import children
 from shimbench.system.configs import Config
 
-VARIABLE = "OPENSSL_ia32cap"
-# By word of that variable: AVX-512 IFMA in CPUID leaf 7's EBX, and from OpenSSL 3.5 on, AVX-IFMA
+# By word of the variable: AVX-512 IFMA in CPUID leaf 7's EBX, and from OpenSSL 3.5 on, AVX-IFMA
 # in the EAX of its sub-leaf 1, which is the high half of the third word.
 IFMA = {1: 1 << 21, 2: 1 << (32 + 23)}
 
