@@ -60,12 +60,12 @@ struct modexp_kernel {
     const struct modexp_product *product; /* or NULL */
 };
 
-extern const struct modexp_kernel modexp_ifma, modexp_avx512;
+extern const struct modexp_kernel modexp_ifma, modexp_avx512, modexp_avx2;
 
 /* All kernels, fastest first; NULL ends the list. */
 extern const struct modexp_kernel *const modexp_kernels[];
 
-/* The fastest kernel for a CPU with these features, or NULL. */
+/* The fastest kernel for a CPU with these features; NULL if none beats libcrypto at RSA-2048. */
 const struct modexp_kernel *modexp_kernel_auto(unsigned features);
 
 /* Whether the kernel can do such a job. The functions below need that. */

@@ -1,7 +1,6 @@
 /*
  * The vector operations under the kernel `avx512`. Digits are integers held in doubles, and only
- * the
- * *_rounded operations ever round.
+ * vec_raise and the *_rounded operations ever round.
  */
 #ifndef SHIM_KERNELS_MODEXP_AVX512_OPERATIONS_H
 #define SHIM_KERNELS_MODEXP_AVX512_OPERATIONS_H
@@ -59,6 +58,14 @@ FMA_INLINE vec vec_fma_rounded_from(vec a, const vec *b, vec c)
 #define vec_of_pair(x) (vec) _mm512_broadcast_f32x4(_mm_castpd_ps(_mm_load_pd(x)))
 
 #endif
+
+/* Adds a * b to *sum, rounded. Returns the old sum less the new. */
+FMA_INLINE vec vec_raise(vec *sum, vec a, const vec *b)
+{
+    const vec old = *sum;
+    *sum = vec_fma_rounded_from(a, b, old);
+    return old - *sum;
+}
 
 FMA_INLINE vec vec_of(double x)
 {

@@ -19,6 +19,10 @@ struct columns {
     vec low;
 };
 
+#define CHECK_COLUMNS(sum, f)                                                                      \
+    CHECK_WITHIN((sum).high, BIAS(f), 0x1p51 * RADIX(f));                                          \
+    CHECK_WITHIN((sum).low, 0, 0x1p53)
+
 /* Digit i of each number, in all of that number's lanes. */
 FMA_INLINE vec digit_of(const vec *digits, int i, struct fma_form f)
 {
@@ -41,12 +45,8 @@ FMA_INLINE struct columns columns_from(vec start, struct fma_form f)
 FMA_INLINE void columns_add_product(struct columns *sum, vec a, const vec *b, struct fma_form f)
 {
     (void)f;
-    vec high = vec_fma_rounded_from(a, b, sum->high);
-    vec rest = vec_fma_from(a, b, sum->high - high);
-    sum->high = high;
-    sum->low += rest;
-    CHECK_WITHIN(sum->high, BIAS(f), 0x1p51 * RADIX(f));
-    CHECK_WITHIN(sum->low, 0, 0x1p53);
+    sum->low += vec_fma_from(a, b, vec_raise(&sum->high, a, b));
+    CHECK_COLUMNS(*sum, f);
     /* Keeps the products in source order; left to themselves, compilers spill the sums. */
     VECTOR_OPAQUE(sum->high);
     VECTOR_OPAQUE(sum->low);
@@ -54,13 +54,18 @@ FMA_INLINE void columns_add_product(struct columns *sum, vec a, const vec *b, st
 
 /* Moves each column's high part into the next, which gives wide digits. Called on a product's
  * columns in rising order, with *below zero at first. */
-FMA_INLINE vec columns_join(struct columns sum, vec *below, struct fma_form f)
+FMA_INLINE vec columns_join_from(vec origin, struct columns sum, vec *below, struct fma_form f)
 {
-    vec high = sum.high - BIAS(f);
+    vec high = sum.high - origin;
     vec wide = vec_fma(moved_up(*below, high, 1, f), vec_of(UNIT(f)), sum.low);
     *below = high;
     CHECK_WITHIN(wide, 0, 0x1p53);
     return wide;
+}
+
+FMA_INLINE vec columns_join(struct columns sum, vec *below, struct fma_form f)
+{
+    return columns_join_from(vec_of(BIAS(f)), sum, below, f);
 }
 
 /* Makes wide digits normal. A carry moves one place and stops.

@@ -1,0 +1,165 @@
+/*
+ * r = (T's low k digits) + sum of T[k + j] * P[j], two rows at a time with one multiplication:
+ *
+ *     s P + t Q = (s + Q)(t + P) - s t - P Q
+ *
+ * This is Winograd's inner product. Each column's sum starts at minus its sum of P Q, which depends
+ * on the modulus alone. The sum of s t is the same in every column, and is called the excess.
+ */
+#include "products.h"
+
+#include "../fma/windows.h"
+
+enum { FIRST_BLOCK = 3, LONGEST_BLOCK = 5 };
+
+struct stage {
+    vec *r;
+    const vec *t, *powers;
+    const struct columns *starts;
+    int k, rows, vectors; /* the last of a row */
+    struct columns excess;
+    vec origin;      /* the `high` of a column that holds nothing but the excess */
+    vec high, carry; /* what the last finished vector of columns hands to the next */
+};
+
+FMA_INLINE void add_split(struct columns *sum, vec a, vec b, struct fma_form f)
+{
+    (void)f;
+    vec_add_split(&sum->high, &sum->low, a, b);
+    CHECK_COLUMNS(*sum, f);
+}
+
+/* The same sum, with a `low` of at most B/2. */
+FMA_INLINE struct columns tidied(struct columns sum)
+{
+    const vec high = vec_add_rounded(sum.high, sum.low);
+    return (struct columns){high, sum.low + (sum.high - high)};
+}
+
+/* The excess's low part leaves each column by way of the high part of the one below. */
+FMA_INLINE void note_excess(struct stage *stage, struct fma_form f)
+{
+    const struct columns excess = tidied(stage->excess);
+    stage->high = excess.low * -RADIX(f);
+    stage->origin = excess.high - stage->high;
+    CHECK_WITHIN(stage->origin, BIAS(f), 0x1p51 * RADIX(f));
+}
+
+FMA_INLINE void finish_vector(struct stage *stage, int v, struct columns sum, struct fma_form f)
+{
+    const vec wide = columns_join_from(stage->origin, sum, &stage->high, f);
+    stage->r[v] = digits_carry(wide, &stage->carry, f);
+}
+
+/* Sums `count` vectors from v on. The first block sums the excess as well. */
+FMA_INLINE void fold_block(struct stage *stage, int v, int count, bool first, struct fma_form f)
+{
+    struct columns sum[LONGEST_BLOCK];
+    UNROLL
+    for (int g = 0; g < LONGEST_BLOCK; g++)
+        if (g < count) {
+            lanes low = (lanes)stage->t[v + g];
+            if (g == count - 1 && !first)
+                low &= lanes_below(stage->k * f.moduli - LANES * (v + g));
+            sum[g] = stage->starts[v + g];
+            sum[g].low += (vec)low;
+        }
+
+    const vec *p = stage->powers + v;
+    const real_digit *digit = (const real_digit *)stage->t + (long)stage->k * f.moduli;
+    const real_digit *end = digit + (long)stage->rows * f.moduli;
+#pragma GCC unroll 1
+    do {
+        const vec s = reloaded_digit((const vec *)digit, 0, f);
+        const vec t = digit_of((const vec *)digit, 1, f), *q = p + stage->vectors;
+        if (first)
+            add_split(&stage->excess, s, t, f);
+        UNROLL
+        for (int g = 0; g < LONGEST_BLOCK; g++)
+            if (g < count)
+                add_split(&sum[g], s + q[g], t + p[g], f);
+        p = q + stage->vectors;
+        digit += 2L * f.moduli;
+    } while (digit < end);
+
+    if (first)
+        note_excess(stage, f);
+    UNROLL
+    for (int g = 0; g < LONGEST_BLOCK; g++)
+        if (g < count)
+            finish_vector(stage, v + g, sum[g], f);
+}
+
+/* r may be t. */
+FMA_INLINE void fold_stage(struct stage *stage, struct fma_form f)
+{
+    stage->excess = columns_from(vec_of(0), f);
+    stage->carry = vec_of(0);
+    fold_block(stage, 0, FIRST_BLOCK, true, f);
+    for (int v = FIRST_BLOCK; v < stage->vectors;) {
+        const int left = stage->vectors - v;
+        if (left % 5 == 0) {
+            fold_block(stage, v, 5, false, f);
+            v += 5;
+        } else if (left == 3 || left == 6 || left == 7) {
+            fold_block(stage, v, 3, false, f);
+            v += 3;
+        } else {
+            fold_block(stage, v, 4, false, f);
+            v += 4;
+        }
+    }
+    if (stage->k % FMA_WIDTH(f) == 0)
+        finish_vector(stage, stage->vectors, stage->excess, f);
+}
+
+FMA_INLINE void fold(const struct modmul *m, vec *r, struct fma_form f)
+{
+    struct fma_context *context = m->context;
+    const struct fma_form *form = fma_form_of(m);
+    const int k = form->k, step = form->stage / FMA_WIDTH(f);
+    struct stage stage;
+    stage.powers = context->powers;
+    stage.starts = avx2_context_of(m)->starts;
+    stage.k = k;
+    stage.rows = form->powers;
+    stage.vectors = FMA_VECTORS(f, k);
+    wipe_note_frame(m->deepest);
+
+    vec *t = context->product;
+    for (int reach = form->stage; reach < k; reach += form->stage)
+        t += step;
+    for (;; t -= step) {
+        stage.t = t;
+        stage.r = t == context->product ? r : t;
+        fold_stage(&stage, f);
+        if (t == context->product)
+            return;
+        t[FMA_VECTORS(f, k + 1)] = vec_of(0); /* the next stage's last row may lie there */
+    }
+}
+
+FMA_TARGET void avx2_fold_1(const struct modmul *m, vec *r)
+{
+    fold(m, r, AVX2_FORM(1));
+}
+
+FMA_TARGET void avx2_fold_2(const struct modmul *m, vec *r)
+{
+    fold(m, r, AVX2_FORM(2));
+}
+
+FMA_TARGET void avx2_prepare_fold(const struct modmul *m)
+{
+    const struct fma_context *context = m->context;
+    const struct fma_form f = *fma_form_of(m);
+    const long vectors = FMA_VECTORS(f, f.k);
+    wipe_note_frame(m->deepest);
+    for (int v = 0; v < vectors; v++) {
+        struct columns sum = columns_from(vec_of(0), f);
+        const vec *p = context->powers + v;
+        for (int j = 0; j < f.powers; j += 2, p += 2 * vectors)
+            columns_add_product(&sum, -*p, p + vectors, f);
+        avx2_context_of(m)->starts[v] = tidied(sum);
+    }
+}
