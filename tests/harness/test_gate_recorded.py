@@ -73,14 +73,17 @@ def test_a_slowdown_is_planted_in_the_path_of_its_case(tmp_path, kind):
     """Here it ends the process instead, which takes no clock to see."""
     config, case = PLANTED_IN[kind].split(": ")
     target = configs.Target(openssl.locate(), assets.shim_library())
+    switches = {"SHIM_FAST": "on" if config == FAST else "off"}
     if kind == "exponentiation" and not target.fast_kernel("modexp"):
-        pytest.skip("SHIM_FAST leaves exponentiation to libcrypto on this CPU")
+        if not (kernels := target.kernels_of("modexp")):
+            pytest.skip("no exponentiation kernel runs on this CPU")
+        switches["SHIM_MODEXP"] = kernels[0]
     shim = planted(tmp_path, kind, f"-DPLANT_{kind}", "-DPLANT_PERMILLE='(_Exit(42),0)'")
     subprocess.run(["openssl", "genrsa", "-out", tmp_path / "rsa2048.pem", "2048"], check=True)
     probe = subprocess.run(
         [assets.probe("gate"), "1", tmp_path],
         input=f"0 0 {case}\n" * 2000,
-        env={"LD_PRELOAD": str(shim), "SHIM_FAST": "on" if config == FAST else "off"},
+        env={"LD_PRELOAD": str(shim), **switches},
         capture_output=True,
         text=True,
     )

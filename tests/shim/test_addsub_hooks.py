@@ -3,8 +3,8 @@
 import functools
 
 import pytest
+from hook_support import each_kernel_of
 from shim_support import (
-    KERNELS,
     ROOT,
     SUPPORTED,
     SYSTEM,
@@ -37,9 +37,15 @@ def first_difference(result, expected):
     return next((pair for pair in pairs if pair[0] != pair[1]), None)
 
 
-@pytest.mark.parametrize("kernel", ["auto", "off", *KERNELS])
+@pytest.mark.parametrize("mode", ["auto", "off"])
+def test_each_mode_equals_stock(transcript, stock, mode):
+    assert not first_difference(run(transcript, CASES, addsub=mode, report=False), stock(SYSTEM))
+
+
+@each_kernel_of("addsub")
 def test_each_kernel_equals_stock(transcript, stock, kernel):
-    assert not first_difference(run(transcript, CASES, addsub=kernel, report=False), stock(SYSTEM))
+    result = run(transcript, CASES, report=False, **kernel.forced)
+    assert not first_difference(result, stock(SYSTEM))
 
 
 @pytest.mark.parametrize("report", [False, True])

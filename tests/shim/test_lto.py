@@ -4,6 +4,7 @@ import json
 import sys
 
 import pytest
+from hook_support import accelerating_shim
 from shim_support import ROOT, SYSTEM, WIDEST, run, upstream
 from test_reach import DEBIAN_AND_UPSTREAM, altered_copy
 
@@ -16,7 +17,8 @@ REDIRECT = [
 def test_all_but_the_word_loops_is_reached(program, rsa_key, openssl, tmp_path):
     command = (program("rsa_ops.c"), rsa_key(), 2)
     env = altered_copy(openssl, tmp_path, rb" -DNDEBUG", b" -flto=16")
-    result = run(*command, env=env, blinding="on", addsub=WIDEST, fast="on")
+    shim = accelerating_shim()
+    result = run(*command, shim=shim, env=env, blinding="on", addsub=WIDEST, fast="on")
     stock = run(*command, env=env, shim=None)
     assert json.loads(result.stdout)["digest"] == json.loads(stock.stdout)["digest"]
     assert "link-time optimisation" in result.stderr
@@ -28,10 +30,8 @@ def test_all_but_the_word_loops_is_reached(program, rsa_key, openssl, tmp_path):
     assert report["blinding"]["observed_by"] == "BN_BLINDING_convert_ex"
     assert (report["addsub"]["word_loops"], report["addsub"]["word_calls"]) == (False, 0)
     assert min(report["addsub"]["calls"], report["inverse"]["calls"]) > 0
-    assert (
-        report["modexp"]["calls"]
-        == run(*command, openssl=openssl, fast="on").report["modexp"]["calls"]
-    )
+    usual = run(*command, shim=shim, openssl=openssl, fast="on").report
+    assert report["modexp"]["calls"] == usual["modexp"]["calls"] > 0
 
 
 @pytest.mark.parametrize("openssl", [upstream("3.6")])

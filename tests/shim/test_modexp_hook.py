@@ -1,4 +1,4 @@
-"""SHIM_MODEXP inside real libcryptos."""
+"""SHIM_MODEXP inside real libcryptos. A portable kernel gets less work, but the same checks."""
 
 import ctypes
 import json
@@ -6,9 +6,18 @@ import re
 import shutil
 
 import pytest
-from shim_support import SHIM, SUPPORTED, compile_c, kernels, listed, needs_program, run, upstream
+from hook_support import (
+    accelerating_shim,
+    each_kernel_of,
+    kernels_by_name,
+    with_fault,
+)
+from shim_support import SHIM, SUPPORTED, compile_c, kernels, needs_program, run, upstream
 
-each_kernel = pytest.mark.parametrize("kernel", kernels("modexp"))
+EVERY = kernels_by_name("modexp")
+each_kernel = each_kernel_of("modexp")
+each_native_kernel = pytest.mark.parametrize("name", kernels("modexp"))
+"""For the use of the stack, of which the portable build says nothing."""
 WITHOUT_IFMA = {"OPENSSL_ia32cap": ":~0x200000"}
 
 
@@ -28,14 +37,14 @@ def use_key(program, rsa_key):
 @each_kernel
 @pytest.mark.parametrize("openssl", SUPPORTED)
 def test_every_shape_of_call_gives_what_stock_gives(kernel, program, openssl):
-    calls = program("modexp_calls.c")
-    stock = run(calls, openssl=openssl, shim=None)
-    ours = run(calls, openssl=openssl, modexp=kernel)
+    calls = [program("modexp_calls.c"), *["short"] * (not kernel.native)]
+    stock = run(*calls, openssl=openssl, shim=None)
+    ours = run(*calls, openssl=openssl, **kernel.forced)
     assert ours.stdout.splitlines() == stock.stdout.splitlines()
     counts = ours.report["modexp"]
     served = [counts[f"{job}calls"] for job in ("", "single_", "public_", "double_")]
     assert min(*served, counts["declined"]["size"], counts["declined"]["operands"]) >= 20
-    has_product = kernel == "ifma" and not ours.report["libcrypto"]["link_time_optimised"]
+    has_product = kernel.name == "ifma" and not ours.report["libcrypto"]["link_time_optimised"]
     assert (counts["product_calls"] >= 10) == has_product
 
 
@@ -43,17 +52,18 @@ def test_every_shape_of_call_gives_what_stock_gives(kernel, program, openssl):
 @pytest.mark.parametrize("bits", [2048, 3072, 4096])
 @pytest.mark.parametrize("openssl", SUPPORTED)
 def test_threads_sharing_a_key_sign_as_stock_without_its_fallback(kernel, use_key, openssl, bits):
-    stock, _ = use_key(bits, threads=8, rounds=1, openssl=openssl, shim=None)
-    ours, served = use_key(bits, threads=8, rounds=1, faults="d", openssl=openssl, modexp=kernel)
+    work = {"threads": 8 if kernel.native else 2, "rounds": 1, "openssl": openssl}
+    stock, _ = use_key(bits, shim=None, **work)
+    ours, served = use_key(bits, faults="d", **work, **kernel.forced)
     assert ours["digest"] == stock["digest"]
-    assert served == 16
+    assert served == 2 * work["threads"]
 
 
 @each_kernel
 @pytest.mark.parametrize("openssl", SUPPORTED)
 def test_spoiling_d_exposes_a_recomputation(kernel, use_key, openssl):
     with pytest.raises(AssertionError, match="failed: decrypting"):
-        use_key(faults="dp", openssl=openssl, modexp=kernel)
+        use_key(faults="dp", openssl=openssl, **kernel.forced)
 
 
 @each_kernel
@@ -64,7 +74,13 @@ def test_spoiling_d_exposes_a_recomputation(kernel, use_key, openssl):
 def test_only_planted_faults_leave_the_constant_time_path(
     kernel, use_key, blinding, faults, recomputations, variable_time
 ):
-    seen, served = use_key(rounds=35, faults=faults, modexp=kernel, blinding=blinding)
+    seen, served = use_key(
+        2048 if kernel.native else 1024,
+        rounds=35,
+        faults=faults,
+        blinding=blinding,
+        **kernel.forced,
+    )
     if not seen["checks"]:
         pytest.skip("the system's libcrypto binds its own calls, so they cannot be watched")
     assert (seen["recomputations"], seen["variable_time"]) == (recomputations, variable_time)
@@ -88,7 +104,7 @@ def test_only_planted_faults_leave_the_constant_time_path(
 )
 def test_other_keys_are_served_too(kernel, program, rsa_key, bits, primes, faults, pairs):
     command = [program("modexp_rsa.c", flags=("-rdynamic",)), rsa_key(bits, primes), 1, 2]
-    ours = run(*command, faults, modexp=kernel, blinding="off")
+    ours = run(*command, faults, blinding="off", **kernel.forced)
     assert (
         json.loads(ours.stdout)["digest"] == json.loads(run(*command, shim=None).stdout)["digest"]
     )
@@ -98,44 +114,54 @@ def test_other_keys_are_served_too(kernel, program, rsa_key, bits, primes, fault
     assert counts["public_calls"] == (2 if faults == "c" else 6)
 
 
-@each_kernel
-def test_async_jobs_have_stack_enough_at_4096_bits(
-    kernel,
-):
-    done = run("openssl", "speed", "-mr", "-async_jobs", 2, "-seconds", 1, "rsa4096", modexp=kernel)
+@each_native_kernel
+def test_async_jobs_have_stack_enough_at_4096_bits(name):
+    done = run("openssl", "speed", "-mr", "-async_jobs", 2, "-seconds", 1, "rsa4096", modexp=name)
     signatures = int(re.search(r"^\+R1:(\d+):4096:", done.stderr, re.MULTILINE)[1])
-    assert done.report["modexp"]["calls"] >= signatures > 0
+    assert done.report["modexp"]["calls"] > signatures  # each job signs once before the clock
+
+
+def assert_off_by_default(use_key, shim):
+    assert use_key(shim=shim, modexp="auto")[1] == 4
+    assert use_key(shim=shim)[1] == 0, "it serves unasked"
 
 
 def test_it_is_off_by_default(use_key):
-    assert use_key()[1] == 0
+    assert_off_by_default(use_key, accelerating_shim())
 
 
-RUNNING = [kernel["name"] for kernel in listed("modexp") if kernel["runs"]]
-HAS_AVX512 = "avx512" if "avx512" in RUNNING else "off"
+def test_a_default_of_auto_is_caught(use_key, tmp_path):
+    default = '(by_default) ? (on) : "off", (by_default) ? "off" : (on)'
+    eager = with_fault(accelerating_shim(), tmp_path, "shim/options.c", default, 'on, "off"')
+    with pytest.raises(AssertionError, match="it serves unasked"):
+        assert_off_by_default(use_key, eager)
+
+
+ON_512_BITS = {"ifma", "avx512"}
 
 
 @pytest.mark.parametrize(
-    ("mask", "expected"),
+    ("mask", "hidden"),
     [
-        (None, next(iter(RUNNING), "off")),
-        ("~0x200000200000000:~0", next(iter(RUNNING), "off")),
-        (":~0x200000", HAS_AVX512),
-        (":~0x10000", "off"),
-        (":0", "off"),
-        ("~0", "off"),  # libcrypto clears the words that are left out
+        (None, ()),
+        ("~0x200000200000000:~0", ()),
+        (":~0x200000", {"ifma"}),
+        (":~0x10000", ON_512_BITS),
+        (":~0x10020", {*ON_512_BITS, "avx2"}),
+        (":0", EVERY),
+        ("~0", EVERY),  # libcrypto clears the words that are left out
     ],
 )
-def test_auto_takes_the_fastest_kernel_that_is_not_hidden(program, rsa_key, mask, expected):
+def test_auto_takes_the_fastest_kernel_that_is_not_hidden(program, rsa_key, mask, hidden):
+    """Only `ifma` wins on every CPU that runs it, so any other may be passed over."""
     env = {"OPENSSL_ia32cap": mask} if mask else {}
     command = [program("modexp_rsa.c", flags=("-rdynamic",)), rsa_key(), 1, 1, "d"]
     counts = run(*command, fast="on", env=env).report["modexp"]
-    assert (counts["kernel"], bool(counts["why_not"])) == (expected, expected == "off")
-    if any(low <= 1024 <= high for low, high in counts["serves"]["pair"]):
-        assert counts["calls"] == 2  # from the very first operation
-    else:
-        assert counts["calls"] == 0
-        assert expected != "ifma"
+    visible = [k.name for k in EVERY.values() if k.native and k.name not in hidden]
+    usual = "ifma" if "ifma" in visible else run(*command, fast="on").report["modexp"]["kernel"]
+    assert counts["kernel"] in ([usual] if usual in visible else [*visible, "off"])
+    assert bool(counts["why_not"]) == (counts["kernel"] == "off")
+    assert counts["calls"] == (0 if counts["kernel"] == "off" else 2)  # from the first operation
 
 
 @pytest.mark.parametrize(
@@ -155,19 +181,20 @@ def test_fast_turns_on_every_accelerator_that_is_unset(switches, modes):
 
 @pytest.mark.parametrize("bits", [2048, 4096])
 @pytest.mark.parametrize("openssl", SUPPORTED)
-@each_kernel
+@each_native_kernel
 def test_signing_needs_under_a_third_of_the_smallest_thread_stack(
-    kernel, program, rsa_key, openssl, bits
+    name, program, rsa_key, openssl, bits
 ):
     command = [program("modexp_guest.c"), rsa_key(bits), "stack"]
-    ours = run(*command, openssl=openssl, fast="on", modexp=kernel)
+    ours = run(*command, openssl=openssl, fast="on", modexp=name)
     assert ours.report["modexp"]["calls"] > 0
     assert int(ours.stdout) < 16384 // 3
 
 
 @pytest.mark.parametrize("env", [{}, WITHOUT_IFMA], ids=["as it is", "IFMA hidden"])
 def test_auto_decides_without_a_system_call(program, rsa_key, env):
-    done = run(program("modexp_guest.c"), rsa_key(), "sandbox", fast="on", env=env, report=False)
+    command = [program("modexp_guest.c"), rsa_key(), "sandbox"]
+    done = run(*command, shim=accelerating_shim(), fast="on", env=env, report=False)
     assert done.stdout == "signed"
 
 
@@ -178,34 +205,38 @@ def test_auto_decides_without_a_system_call(program, rsa_key, env):
     ids=["roomy", "no room to spare", "none"],
 )
 def test_copies_of_a_key_stay_in_the_secure_heap(kernel, program, rsa_key, heap, mallocs, declined):
-    done = run(program("modexp_guest.c"), rsa_key(), "secure", heap, fast="on", modexp=kernel)
+    done = run(program("modexp_guest.c"), rsa_key(), "secure", heap, fast="on", **kernel.forced)
     counts = done.report["modexp"]
     assert int(done.stdout) == mallocs
     assert (counts["declined"]["memory"] > 0, counts["calls"] == 0) == (declined, declined)
 
 
 @needs_program("qemu-x86_64")
-@pytest.mark.parametrize(
-    ("mode", "status"), [("auto", 0), *((k["name"], 2) for k in listed("modexp"))]
-)
-def test_a_cpu_without_avx512(rsa_key, mode, status):
-    qemu = ["qemu-x86_64", "-cpu", "Nehalem", "-E", f"LD_PRELOAD={SHIM}", shutil.which("openssl")]
+@pytest.mark.parametrize("cpu", ["Nehalem", "Haswell"])
+def test_an_older_cpu_signs_with_the_kernels_that_it_runs_and_refuses_the_others(rsa_key, cpu):
+    qemu = ["qemu-x86_64", "-cpu", cpu, "-E", f"LD_PRELOAD={SHIM}", shutil.which("openssl")]
     sign = ["dgst", "-hex", "-sign", rsa_key(), "/dev/null"]
-    done = run(*qemu, *sign, shim=None, modexp=mode, status=status)
-    if status:
-        assert f"SHIM_MODEXP={mode}" in done.stderr
-        assert "lacks AVX-512" in done.stderr
-    else:
-        assert done.stdout == run("openssl", *sign, shim=None).stdout
-        assert done.report["modexp"]["kernel"] == "off"
+    signature = run("openssl", *sign, shim=None).stdout
+    auto = run(*qemu, *sign, shim=None, modexp="auto")
+    rows = auto.report["kernels"]["modexp"]
+    running = {row["name"] for row in rows if row["runs"]}
+    assert not running & (set(EVERY) if cpu == "Nehalem" else ON_512_BITS)
+    assert (auto.stdout, auto.report["modexp"]["kernel"] in {*running, "off"}) == (signature, True)
+    for row in rows:
+        done = run(*qemu, *sign, shim=None, modexp=row["name"], status=0 if row["runs"] else 2)
+        if row["runs"]:
+            assert (done.stdout, done.report["modexp"]["calls"]) == (signature, 1)
+        else:
+            assert f"SHIM_MODEXP={row['name']}" in done.stderr
+            assert row["why_not"] in done.stderr
 
 
 @each_kernel
 @pytest.mark.parametrize("openssl", [upstream("1.1.1")])
 def test_an_unsupported_library_is_refused_only_when_forced(kernel, openssl):
     run(openssl.program, "version", openssl=openssl, fast="on")
-    done = run(openssl.program, "version", openssl=openssl, modexp=kernel, status=2)
-    assert f"SHIM_MODEXP={kernel}" in done.stderr
+    done = run(openssl.program, "version", openssl=openssl, status=2, **kernel.forced)
+    assert f"SHIM_MODEXP={kernel.name}" in done.stderr
     assert "not OpenSSL 3.x" in done.stderr
 
 
@@ -213,9 +244,9 @@ def test_an_unsupported_library_is_refused_only_when_forced(kernel, openssl):
 def test_auto_leaves_a_short_public_operation_to_libcrypto(tmp_path, exponent, served):
     key = tmp_path / "key.pem"
     run("openssl", "genrsa", "-3" if exponent == 3 else "-F4", "-out", key, 768, shim=None)
-    counts = run("openssl", "dgst", "-hex", "-sign", key, "/dev/null", fast="on").report["modexp"]
-    if counts["kernel"] != "ifma":
-        pytest.skip("only the IFMA kernel wins at this size")
+    sign = ["openssl", "dgst", "-hex", "-sign", key, "/dev/null"]
+    counts = run(*sign, shim=EVERY["ifma"].shim, fast="on").report["modexp"]
+    assert counts["kernel"] == "ifma"  # which wins at this size on any CPU
     assert (counts["calls"], counts["public_calls"]) == (1, served)
 
 

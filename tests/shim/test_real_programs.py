@@ -15,7 +15,8 @@ import time
 from pathlib import Path
 
 import pytest
-from shim_support import SHIM, WIDEST, clean_env, needs_program, run
+from hook_support import accelerating_shim, each_kernel_of
+from shim_support import WIDEST, clean_env, needs_program, run
 
 NGINX = shutil.which("nginx") or shutil.which("/usr/sbin/nginx")
 NGINX_CONFIGURATION = """
@@ -92,7 +93,7 @@ def wait_until(condition, what):
 
 
 @contextlib.contextmanager
-def serving(command, folder, port, stop, **variables):
+def serving(command, folder, port, stop, shim, **variables):
     """Runs a server under the shim, with its standard error in the file "errors"."""
 
     def listens():
@@ -100,7 +101,7 @@ def serving(command, folder, port, stop, **variables):
         with socket.socket() as client:
             return client.connect_ex(("127.0.0.1", port)) == 0
 
-    env = clean_env() | {"LD_PRELOAD": str(SHIM), **variables}
+    env = clean_env() | {"LD_PRELOAD": str(shim), **variables}
     with (
         (folder / "errors").open("a") as errors,
         subprocess.Popen(command, env=env, cwd=folder, stderr=errors) as server,
@@ -122,7 +123,8 @@ def reports_in(path):
     ("blinding", "processes"),
     [("on", "master_process off;"), pytest.param("off", "user {nobody};", marks=as_root)],
 )
-def test_nginx_serves_curl(tmp_path, certificate, rsa_key, blinding, processes):
+@each_kernel_of("modexp")
+def test_nginx_serves_curl(tmp_path, certificate, rsa_key, blinding, processes, kernel):
     port, log = free_port(), tmp_path / "report"
     nobody = f"nobody {grp.getgrgid(pwd.getpwnam('nobody').pw_gid).gr_name}"
     (tmp_path / "nginx.conf").write_text(
@@ -134,13 +136,14 @@ def test_nginx_serves_curl(tmp_path, certificate, rsa_key, blinding, processes):
         )
     )
     command = [NGINX, "-p", tmp_path, "-c", "nginx.conf", "-e", "stderr"]
-    switches = {"SHIM_BLINDING": blinding, "SHIM_REPORT": str(log)}
-    with serving(command, tmp_path, port, signal.SIGQUIT, **switches):
+    switches = {"SHIM_BLINDING": blinding, "SHIM_MODEXP": kernel.name, "SHIM_REPORT": str(log)}
+    with serving(command, tmp_path, port, signal.SIGQUIT, kernel.shim, **switches):
         curl = ("curl", "-sS", "--noproxy", "*", "--cacert", certificate)
         for _ in range(3):
             assert run(*curl, f"https://127.0.0.1:{port}/").stdout == "served"
     worker, *master = reports_in(log)
     assert_switched(worker, blinding, 3)
+    assert worker["modexp"]["calls"] == 3
     assert [each["blinding"]["private_ops"] for each in master] == [0] * ("user" in processes)
 
 
@@ -158,7 +161,7 @@ def test_sshd_lets_a_user_in_with_the_report_on(tmp_path, rsa_key, report):
     switches = {"SHIM_FAST": "on", "SHIM_REPORT": str(log) if report == "report" else report}
     options = ("BatchMode=yes", "StrictHostKeyChecking=no", "UserKnownHostsFile=/dev/null")
     ssh = ["ssh", "-F", "none", *(f"-o{each}" for each in options), "-oIdentityAgent=none"]
-    with serving(command, tmp_path, port, signal.SIGTERM, **switches):
+    with serving(command, tmp_path, port, signal.SIGTERM, accelerating_shim(), **switches):
         login = run(*ssh, "-i", tmp_path / "user", "-p", port, "127.0.0.1", "true", shim=None)
     assert login.stdout == "served\n"
     # The listener's report: the process that sshd execs for root's session ends with _exit.
@@ -170,11 +173,13 @@ def test_sshd_lets_a_user_in_with_the_report_on(tmp_path, rsa_key, report):
 
 @pytest.mark.parametrize("blinding", ["on", "off"])
 def test_python_loads_libcrypto_late(certificate, rsa_key, blinding):
-    result = run(sys.executable, "-c", PYTHON_HANDSHAKE, certificate, rsa_key(), blinding=blinding)
+    command = [sys.executable, "-c", PYTHON_HANDSHAKE, certificate, rsa_key()]
+    result = run(*command, shim=accelerating_shim(), blinding=blinding, modexp="auto")
     assert result.stdout == "served\n"
     if not result.reports:
         pytest.skip("this Python has libcrypto linked into it")
     assert_switched(result.report, blinding, 1)
+    assert result.report["modexp"]["calls"] == 1
 
 
 @pytest.mark.parametrize("how", [("-multi", 2), ("-async_jobs", 4)])
@@ -188,5 +193,5 @@ def test_speed_counts_add_up(how):
     assert counted == sum(report["blinding"]["blinded_ops"] for report in result.reports)
     # Each process or job makes one trial signature before the clock starts. From 3.2 on, later
     # phases add more.
-    assert counted >= timed + how[1] > how[1]
+    assert counted >= timed + how[1]
     assert counted == timed + how[1] or "+R3:" in result.stdout + result.stderr

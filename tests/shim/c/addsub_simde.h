@@ -2,6 +2,9 @@
 #ifndef TESTS_ADDSUB_SIMDE_H
 #define TESTS_ADDSUB_SIMDE_H
 
+#undef KERNEL_NEEDS
+#define KERNEL_NEEDS 0
+
 #define SIMDE_NO_NATIVE
 #define SIMDE_ENABLE_NATIVE_ALIASES
 #include <simde/x86/avx2.h>

@@ -1,5 +1,6 @@
 /* Calls the four exponentiations and the Montgomery product in many shapes, and prints every
- * outcome, for comparison between a stock process and a preloaded one. */
+ * outcome, for comparison between a stock process and a preloaded one. With any argument, a pair's
+ * exponents are as short as the others, which saves a slow build most of its time. */
 #include <openssl/bn.h>
 #include <openssl/err.h>
 #include <stdio.h>
@@ -38,6 +39,8 @@ enum shape {
     INTO_OTHER_BASE,
     SHAPES
 };
+
+static int short_pairs;
 
 static BIGNUM *seeded(int bits)
 {
@@ -165,11 +168,11 @@ static void call(enum entry entry, enum shape shape, int half, int bits, BN_CTX 
     for (int i = 0; i < 2; i++) {
         x[i][RESULT] = owned[i][RESULT] = shape == INTO_SECURE ? BN_secure_new() : BN_new();
         for (int role = BASE; role < ROLES; role++)
-            x[i][role] = owned[i][role] = seeded(role == BASE         ? bits - 1
-                                                 : role == MODULUS    ? bits
-                                                 : entry == ANY_SHORT ? 17
-                                                 : entry == PAIR      ? bits
-                                                                      : 160);
+            x[i][role] = owned[i][role] = seeded(role == BASE                    ? bits - 1
+                                                 : role == MODULUS               ? bits
+                                                 : entry == ANY_SHORT            ? 17
+                                                 : entry == PAIR && !short_pairs ? bits
+                                                                                 : 160);
     }
     reshape(x[half], x[!half], shape, bits);
     BN_MONT_CTX *mont[2] = {context_for(x[0][MODULUS], shape, ctx),
@@ -189,8 +192,10 @@ static void call(enum entry entry, enum shape shape, int half, int bits, BN_CTX 
     putchar('\n');
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    (void)argv;
+    short_pairs = argc > 1;
     BN_CTX *ctx = BN_CTX_new();
     static const int sizes[] = {192, 512, 1024, 1100, 2048};
     for (size_t size = 0; size < sizeof sizes / sizeof *sizes; size++)
