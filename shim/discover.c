@@ -26,8 +26,8 @@ static void attach(struct libcrypto *lib)
 {
     static int configured;
     if (!configured) {
-        configured = 1;
         configure();
+        configured = 1; /* only now: the child of a fork meanwhile has to start again */
     }
     blinding_attach(lib);
 #define ATTACH(NAME, name, ...) name##_attach(lib);

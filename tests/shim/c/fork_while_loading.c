@@ -2,7 +2,7 @@
  * Usage: fork_while_loading LIBRARY OTHER
  *
  * Forks while a second thread is inside the shim, on its way through dlopen(LIBRARY), and has the
- * child load OTHER. Build with -rdynamic: the shim's call of realpath is where that thread waits.
+ * child load OTHER. Build with -rdynamic: that thread waits where the shim reads its variables.
  */
 #include <dlfcn.h>
 #include <pthread.h>
@@ -14,10 +14,10 @@
 
 static sem_t inside, forked;
 
-char *realpath(const char *name, char *resolved)
+char *secure_getenv(const char *name)
 {
     static int waited;
-    (void)name, (void)resolved;
+    (void)name;
     if (!waited) {
         waited = 1;
         sem_post(&inside);
