@@ -29,6 +29,8 @@ static void attach(struct libcrypto *lib)
         configure();
         configured = 1; /* only now: the child of a fork meanwhile has to start again */
     }
+    if (option_report())
+        libcrypto_keep_path(lib);
     blinding_attach(lib);
 #define ATTACH(NAME, name, ...) name##_attach(lib);
     FAMILIES(ATTACH)

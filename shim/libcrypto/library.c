@@ -1,5 +1,6 @@
 #include "libcrypto/library.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,20 +29,42 @@ static int link_time_optimised(const char *flags)
     return on;
 }
 
+void libcrypto_keep_path(struct libcrypto *lib)
+{
+    static char *buffers[LIBCRYPTO_SLOTS]; /* never freed: another thread may be reporting */
+    if (!buffers[lib->slot])
+        buffers[lib->slot] = calloc(1, PATH_MAX);
+    char *path = buffers[lib->slot];
+    if (path && !realpath(lib->object.name, path))
+        snprintf(path, PATH_MAX, "%s", lib->object.name);
+    lib->path = path ? path : "libcrypto";
+}
+
+/* Returns whether the text is OpenSSL's, of which only the number is kept. */
+static int read_version(struct libcrypto *lib, const char *text)
+{
+    static const char openssl[] = "OpenSSL ";
+    const int is_openssl = strncmp(text, openssl, sizeof openssl - 1) == 0;
+    text += is_openssl ? sizeof openssl - 1 : 0;
+    size_t length = 0;
+    for (; length + 1 < sizeof lib->version && text[length]; length++) {
+        if (is_openssl && text[length] == ' ')
+            break;
+        lib->version[length] = text[length];
+    }
+    lib->version[length] = '\0';
+    return is_openssl;
+}
+
 void libcrypto_identify(struct libcrypto *lib)
 {
-    if (!realpath(lib->object.name, lib->path))
-        snprintf(lib->path, sizeof lib->path, "%s", lib->object.name);
-
     const char *(*describe)(int) = libcrypto_function(lib, "OpenSSL_version");
     unsigned long (*number)(void) = libcrypto_function(lib, "OpenSSL_version_num");
     if (!describe)
         describe = libcrypto_function(lib, "SSLeay_version");
     const char *text = describe ? describe(VERSION_TEXT) : "unknown";
     const char *flags = describe ? describe(VERSION_CFLAGS) : "";
-    int is_openssl = sscanf(text, "OpenSSL %63s", lib->version) == 1;
-    if (!is_openssl)
-        snprintf(lib->version, sizeof lib->version, "%s", text);
+    const int is_openssl = read_version(lib, text);
     lib->version_num = number ? number() : 0;
 
     lib->link_time_optimised = link_time_optimised(flags);

@@ -2,8 +2,6 @@
 #ifndef SHIM_LIBCRYPTO_LIBRARY_H
 #define SHIM_LIBCRYPTO_LIBRARY_H
 
-#include <limits.h>
-
 #include "libcrypto/object.h"
 
 /* A hook keeps its state in an array of this length, indexed by slot. */
@@ -18,7 +16,7 @@ enum reach {
 struct libcrypto {
     struct object object;
     size_t slot;
-    char path[PATH_MAX];
+    const char *path;          /* gone when it is unloaded, unless libcrypto_keep_path was called */
     char version[64];          /* "3.0.19"; a fork's name comes first */
     unsigned long version_num; /* 0xMNN00PP0, as OpenSSL_version_num gives it */
     int supported;             /* OpenSSL 3 or 4 with the BIGNUM of bignum.h */
@@ -34,8 +32,11 @@ struct libcrypto {
 /* Whether the object is OpenSSL's libcrypto or a fork of it, under any file name. */
 int libcrypto_is(const struct object *object);
 
-/* Fills in the path and version, and decides what is supported and patchable. */
+/* Fills in the version, and decides what is supported and patchable. */
 void libcrypto_identify(struct libcrypto *lib);
+
+/* Resolves the path's links, at a system call for each part, and makes it outlast the library. */
+void libcrypto_keep_path(struct libcrypto *lib);
 
 /* The library's own function, never our hook or another library's. NULL if it has none. */
 static inline void *libcrypto_function(const struct libcrypto *lib, const char *name)

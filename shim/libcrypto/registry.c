@@ -104,7 +104,8 @@ static void add_library(const struct object *object)
 {
     for (size_t slot = 0; slot < LIBCRYPTO_SLOTS; slot++)
         if (!is_loaded(&entries[slot])) {
-            entries[slot] = (struct entry){{.object = *object, .slot = slot}, FOUND, 0};
+            entries[slot] =
+                (struct entry){{.object = *object, .slot = slot, .path = object->name}, FOUND, 0};
             return;
         }
     shim_warn("%s is left alone: %d libcryptos are loaded already", object->name, LIBCRYPTO_SLOTS);

@@ -42,7 +42,7 @@ int main(void)
     const int entered_by_guess = entries;
 
     BIGNUM r, a, m = {.top = 1};
-    const int restored = BN_mod_inverse(&r, &a, &m, (BN_CTX *)self->path) && entries == 1;
+    const int restored = BN_mod_inverse(&r, &a, &m, (BN_CTX *)self) && entries == 1;
     printf("found=%d guessed=%d restored=%d\n", found == rest, entered_by_guess, restored);
     return 0;
 }
