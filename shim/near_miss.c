@@ -37,12 +37,22 @@ static bool within(const char *a, const char *b, int slips)
              (a[0] == b[1] && a[1] == b[0] && within(a + 2, b + 2, slips))));
 }
 
-static bool is_near(const char *given, size_t length, const char *name)
+/* `typed` is the given name, folded. */
+static bool is_near(const char *typed, const char *name)
 {
-    char typed[LONGEST] = "", meant[LONGEST] = "";
-    const bool exact = length == strlen(name) && memcmp(given, name, length) == 0;
-    return !exact && fold(typed, given, length) && fold(meant, name, strlen(name)) &&
+    char meant[LONGEST] = "";
+    return fold(meant, name, strlen(name)) &&
            within(typed, meant, strlen(meant) >= TWO_SLIPS_FROM ? 2 : 1);
+}
+
+/* Every process pays for this search. Two slips leave two of SHIM's letters among the first six. */
+static bool starts_like_ours(const char *typed)
+{
+    const size_t length = strnlen(typed, 6);
+    int found = 0;
+    for (const char *letter = "SHIM"; *letter; letter++)
+        found += memchr(typed, *letter, length) != NULL;
+    return found >= 2;
 }
 
 void warn_of_near_misses(const char *const *names, size_t count)
@@ -50,10 +60,15 @@ void warn_of_near_misses(const char *const *names, size_t count)
     if (getauxval(AT_SECURE))
         return;
     for (char **entry = environ; entry && *entry; entry++) {
-        const size_t length = strcspn(*entry, "=");
-        for (size_t i = 0; i < count; i++)
-            if (is_near(*entry, length, names[i]))
+        const size_t length = (size_t)(strchrnul(*entry, '=') - *entry);
+        char typed[LONGEST] = "";
+        if (!fold(typed, *entry, length) || !starts_like_ours(typed))
+            continue;
+        for (size_t i = 0; i < count; i++) {
+            const bool exact = length == strlen(names[i]) && memcmp(*entry, names[i], length) == 0;
+            if (!exact && is_near(typed, names[i]))
                 shim_warn("%.*s is not a variable of the shim's, and is ignored; did you mean %s?",
                           (int)length, *entry, names[i]);
+        }
     }
 }

@@ -45,6 +45,9 @@ def test_bad_value_ends_the_process_with_one_line(switch, value):
     [
         ("SHIM_BLINDNG", "SHIM_BLINDING"),
         ("SHIM_BILNDNG", "SHIM_BLINDING"),
+        ("IM_BLINDING", "SHIM_BLINDING"),
+        ("MY_SHIM_INVERSE", "SHIM_INVERSE"),
+        ("HSMI_BLINDING", "SHIM_BLINDING"),
         ("SHIM_MOD_EXP", "SHIM_MODEXP"),
         ("SHIM_FATS", "SHIM_FAST"),
         ("shim_addsub", "SHIM_ADDSUB"),

@@ -15,32 +15,51 @@ ANY_LENGTH(any_scalar_sub, &addsub_scalar, ADDSUB_SUB)
 ANY_LENGTH(any_vector_add, plan.vector, ADDSUB_ADD)
 ANY_LENGTH(any_vector_sub, plan.vector, ADDSUB_SUB)
 
-/* The best paths for n limbs, given the length from which the vector kernel is wanted. */
-static struct fixed_path row_for(size_t n, size_t vector_from)
+/* One of the tables: either member, and the other is NULL. */
+struct table {
+    bignum_path *(*bignum)[LAST_PATH + 1];
+    addsub_fn *(*words)[LAST_PATH + 1];
+};
+
+static void set_path(struct table table, size_t n, const struct fixed_path *row)
 {
-    const struct addsub_kernel *kernel = n >= vector_from ? plan.vector : &addsub_scalar;
-    const struct fixed_path *row = kernel == &addsub_scalar   ? scalar_paths
+    for (int op = ADDSUB_ADD; op <= ADDSUB_SUB; op++)
+        if (table.bignum)
+            table.bignum[op][n] = row->bignum[op];
+        else
+            table.words[op][n] = row->words[op];
+}
+
+/* Gives the lengths from `first` up to this kernel. */
+static void fill(struct table table, const struct addsub_kernel *kernel, size_t first)
+{
+    const int scalar = kernel == &addsub_scalar;
+    const struct fixed_path any = {
+        0,
+        {scalar ? any_scalar_add : any_vector_add, scalar ? any_scalar_sub : any_vector_sub},
+        {kernel->limbs[ADDSUB_ADD], kernel->limbs[ADDSUB_SUB]}};
+    for (size_t n = first; n <= LAST_PATH; n++)
+        set_path(table, n, &any);
+    const struct fixed_path *row = scalar                     ? scalar_paths
                                    : kernel == &addsub_avx512 ? avx512_paths
                                                               : NULL;
     for (; row && row->n; row++)
-        if (row->n == n)
-            return *row;
-    int scalar = kernel == &addsub_scalar;
-    return (struct fixed_path){
-        n,
-        {scalar ? any_scalar_add : any_vector_add, scalar ? any_scalar_sub : any_vector_sub},
-        {kernel->limbs[ADDSUB_ADD], kernel->limbs[ADDSUB_SUB]}};
+        if (row->n >= first && row->n <= LAST_PATH)
+            set_path(table, row->n, row);
+}
+
+static void choose(struct table table, size_t vector_from)
+{
+    fill(table, &addsub_scalar, 0);
+    fill(table, plan.vector, vector_from);
 }
 
 void paths_choose(struct addsub_plan chosen)
 {
     plan = chosen;
-    for (size_t n = 0; n <= LAST_PATH; n++)
-        for (int op = ADDSUB_ADD; op <= ADDSUB_SUB; op++) {
-            paths.apart[op][n] = row_for(n, plan.bignum_from).bignum[op];
-            paths.in_place[op][n] = row_for(n, plan.in_place_from).bignum[op];
-            paths.words[op][n] = row_for(n, plan.words_from).words[op];
-        }
+    choose((struct table){.bignum = paths.apart}, plan.bignum_from);
+    choose((struct table){.bignum = paths.in_place}, plan.in_place_from);
+    choose((struct table){.words = paths.words}, plan.words_from);
 }
 
 /* The limbs that both have, then the carry through the rest. Short scalar runs are inlined. */
