@@ -6,6 +6,7 @@
 #include "hooks/blinding/blinding.h"
 #include "hooks/family.h"
 #include "hooks/sandbox.h"
+#include "libcrypto/redirect.h"
 #include "libcrypto/registry.h"
 #include "options.h"
 #include "report/file.h"
@@ -31,9 +32,12 @@ static void attach(struct libcrypto *lib)
     }
     if (option_report())
         libcrypto_keep_path(lib);
+    struct redirect_batch batch;
+    redirect_begin(&batch);
     blinding_attach(lib);
 #define ATTACH(NAME, name, ...) name##_attach(lib);
     FAMILIES(ATTACH)
+    redirect_end(&batch);
 }
 
 void discover(const void *initialising)

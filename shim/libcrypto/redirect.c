@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -18,13 +17,17 @@ struct stub {
     uint8_t original[64];           /* a landing pad and the moved prologue */
 };
 
-/* Mapped near the library, one for each set of redirects. */
+/* Mapped near the library. The sets of one batch share it. */
 struct page {
     struct page *earlier;
+    size_t used;
     struct stub stubs[PAGE / sizeof(struct stub) - 1];
 };
 
 static struct page *latest[REDIRECT_LIBC_SLOT + 1];
+
+/* The thread's own, so that the child of another thread's fork is in none. */
+static SHIM_THREAD_LOCAL struct redirect_batch *current;
 
 static const uint8_t endbr64[] = {0xf3, 0x0f, 0x1e, 0xfa};
 _Static_assert(sizeof endbr64 + PROLOGUE_ROOM <= 64, "the prologue fits its stub");
@@ -112,30 +115,98 @@ static const char *prepare(const struct libcrypto *lib, const struct redirect *r
     return NULL;
 }
 
-/* Returns how many sites, from the first, now have this protection. */
-static size_t protect(const struct redirect *redirects, size_t count, int protection)
+/* The pages that these bytes touch. */
+static struct page_span span_of(const void *start, size_t length)
 {
-    size_t done = 0;
-    for (; done < count; done++) {
-        uintptr_t site = (uintptr_t)patch_site(&redirects[done]), page = site & -(uintptr_t)PAGE;
-        if (mprotect((void *)page, site + JUMP_LENGTH - page, protection) != 0)
-            break;
-    }
-    return done;
+    const uintptr_t at = (uintptr_t)start, mask = -(uintptr_t)PAGE;
+    return (struct page_span){at & mask, (at + length + PAGE - 1) & mask};
+}
+
+static int is_open(struct page_span span)
+{
+    for (size_t i = 0; i < current->count; i++)
+        if (current->open[i].start <= span.start && span.end <= current->open[i].end)
+            return 1;
+    return 0;
 }
 
 /*
  * The pages stay executable while they are written. A policy such as SELinux's may let execute
  * permission go and then refuse to give it back, which would leave the library dead.
+ *
+ * One call for all of the library's code would be quicker. But a process and each of its forks are
+ * charged for pages that have been writable, and locked ones are copied.
  */
-static const char *commit(const struct redirect *redirects, size_t count, struct page *page)
+static int open_span(struct page_span span)
 {
-    static const char denied[] = "the system denies mprotect on code";
-    struct stub *stubs = page->stubs;
-    if (mprotect(page, PAGE, PROT_READ | PROT_EXEC) != 0)
+    if (is_open(span))
+        return 1;
+    struct page_span *joined = current->open, *const unused = current->open + current->count;
+    while (joined < unused && (span.end < joined->start || joined->end < span.start))
+        joined++;
+    if (joined == current->open + SHIM_COUNT_OF(current->open) ||
+        mprotect((void *)span.start, span.end - span.start, PROT_READ | PROT_WRITE | PROT_EXEC))
+        return 0;
+    if (joined == unused)
+        current->open[current->count++] = span;
+    joined->start = span.start < joined->start ? span.start : joined->start;
+    joined->end = span.end > joined->end ? span.end : joined->end;
+    return 1;
+}
+
+void redirect_begin(struct redirect_batch *batch)
+{
+    batch->count = 0;
+    if (!current)
+        current = batch;
+}
+
+void redirect_end(struct redirect_batch *batch)
+{
+    if (current == batch)
+        current = NULL;
+    for (const struct page_span *span = batch->open; span < batch->open + batch->count; span++)
+        mprotect((void *)span->start, span->end - span->start, PROT_READ | PROT_EXEC);
+}
+
+static const char denied[] = "the system denies mprotect on code";
+
+/* Makes the library's latest page an open one with room for `count` stubs, or returns why not. */
+static const char *make_room(const struct libcrypto *lib, size_t count)
+{
+    struct page *page = latest[lib->slot];
+    if (page && is_open(span_of(page, PAGE)) && page->used + count <= SHIM_COUNT_OF(page->stubs))
+        return NULL;
+    page = count <= SHIM_COUNT_OF(page->stubs) ? map_near(lib) : NULL;
+    if (!page)
+        return "no memory could be mapped near it";
+    if (!open_span(span_of(page, PAGE))) {
+        munmap(page, PAGE);
         return denied;
-    size_t writable = protect(redirects, count, PROT_READ | PROT_WRITE | PROT_EXEC);
-    for (size_t i = 0; writable == count && i < count; i++) {
+    }
+    page->earlier = latest[lib->slot];
+    latest[lib->slot] = page;
+    return NULL;
+}
+
+static const char *install(const struct libcrypto *lib, const struct redirect *redirects,
+                           size_t count)
+{
+    const char *failure = lib->unpatchable ? lib->unpatchable : make_room(lib, count);
+    if (failure)
+        return failure;
+    struct page *page = latest[lib->slot];
+    struct stub *stubs = page->stubs + page->used;
+    for (size_t i = 0; i < count && !failure; i++)
+        failure = prepare(lib, &redirects[i], &stubs[i]);
+    if (failure)
+        return failure;
+    for (size_t i = 0; i < count; i++)
+        if (!open_span(span_of(patch_site(&redirects[i]), JUMP_LENGTH)))
+            return denied;
+
+    page->used += count;
+    for (size_t i = 0; i < count; i++) {
         const struct redirect *redirect = &redirects[i];
         uint8_t *site = patch_site(redirect);
         int direct = redirect->passing == CONTEXT_NONE && within_reach(site, redirect->replacement);
@@ -143,36 +214,17 @@ static const char *commit(const struct redirect *redirects, size_t count, struct
             *redirect->original = stubs[i].original;
         emit_jump(site, direct ? redirect->replacement : stubs[i].entry);
     }
-    protect(redirects, writable, PROT_READ | PROT_EXEC);
-    return writable == count ? NULL : denied;
+    return NULL;
 }
 
 const char *redirect_install(const struct libcrypto *lib, const struct redirect *redirects,
                              size_t count)
 {
-    if (lib->unpatchable)
-        return lib->unpatchable;
-    struct page *page = count <= SHIM_COUNT_OF(page->stubs) ? map_near(lib) : NULL;
-    if (!page)
-        return "no memory could be mapped near it";
-    page->earlier = latest[lib->slot];
-    const char *failure = NULL;
-    for (size_t i = 0; i < count && !failure; i++)
-        failure = prepare(lib, &redirects[i], &page->stubs[i]);
-    if (!failure)
-        failure = commit(redirects, count, page);
-    if (failure)
-        munmap(page, PAGE);
-    else
-        latest[lib->slot] = page;
+    struct redirect_batch batch;
+    redirect_begin(&batch);
+    const char *failure = install(lib, redirects, count);
+    redirect_end(&batch);
     return failure;
-}
-
-static void release_latest(const struct libcrypto *lib)
-{
-    struct page *page = latest[lib->slot];
-    latest[lib->slot] = page->earlier;
-    munmap(page, PAGE);
 }
 
 const char *redirect_during(const struct libcrypto *lib, const struct redirect *redirect,
@@ -180,21 +232,22 @@ const char *redirect_during(const struct libcrypto *lib, const struct redirect *
 {
     uint8_t *site = patch_site(redirect), before[JUMP_LENGTH];
     memcpy(before, site, sizeof before);
-    const char *failure = redirect_install(lib, redirect, 1);
-    if (failure)
-        return failure;
-    experiment(lib);
-    /* The very call that has just succeeded. To go on would be to leave the function broken. */
-    if (!protect(redirect, 1, PROT_READ | PROT_WRITE | PROT_EXEC))
-        abort();
-    prologue_restore(site, before);
-    protect(redirect, 1, PROT_READ | PROT_EXEC);
-    release_latest(lib);
-    return NULL;
+    struct redirect_batch batch;
+    redirect_begin(&batch);
+    const char *failure = install(lib, redirect, 1);
+    if (!failure) {
+        experiment(lib);
+        prologue_restore(site, before);
+    }
+    redirect_end(&batch);
+    return failure;
 }
 
 void redirect_release(const struct libcrypto *lib)
 {
-    while (latest[lib->slot])
-        release_latest(lib);
+    while (latest[lib->slot]) {
+        struct page *page = latest[lib->slot];
+        latest[lib->slot] = page->earlier;
+        munmap(page, PAGE);
+    }
 }

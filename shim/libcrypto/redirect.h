@@ -39,6 +39,22 @@ const char *redirect_install(const struct libcrypto *lib, const struct redirect 
 const char *redirect_during(const struct libcrypto *lib, const struct redirect *redirect,
                             void (*experiment)(const struct libcrypto *));
 
+/* The pages that are writable for now. It has room for every redirect that a library gets. */
+struct redirect_batch {
+    size_t count;
+    struct page_span {
+        uintptr_t start, end;
+    } open[48];
+};
+
+/*
+ * Between these two, redirects share a page of stubs and the system calls that make code writable.
+ * Each takes effect at once, but the code is sealed only at the end. An inner batch joins the
+ * outer.
+ */
+void redirect_begin(struct redirect_batch *batch);
+void redirect_end(struct redirect_batch *batch);
+
 /* Frees the stubs of a library that has been unloaded. */
 void redirect_release(const struct libcrypto *lib);
 

@@ -23,6 +23,23 @@ FUNCTION(forwarding, "mov %rdi, %rax; mov %rax, %rcx; jmp *%rcx");
 FUNCTION(stopped, "push %rbp; int3; nop; nop; nop; pop %rbp; ret");
 FUNCTION(tiny, "xor %eax, %eax; ret");
 
+/* The first of 40 functions of six bytes, two bytes before a page's end. */
+long straddling(long);
+__asm__(".text; .balign 4096; .skip 4094; .globl straddling; straddling:\n"
+        ".rept 40; .cfi_startproc; mov $3, %eax; ret; .cfi_endproc; .endr");
+
+static int is_writable(const void *address)
+{
+    FILE *maps = fopen("/proc/self/maps", "r");
+    char line[4400], *rest = line;
+    while (maps && fgets(line, sizeof line, maps))
+        if ((uintptr_t)address < strtoul(strchr(line, '-') + 1, &rest, 16))
+            break;
+    if (!maps || fclose(maps))
+        abort();
+    return rest[2] == 'w';
+}
+
 static long (*originals[2])(long);
 
 static long replacement(long x)
@@ -57,12 +74,32 @@ int main(void)
     REQUIRE(padded(1) == 1002 && branching(1) == 1007 && branching(0) == 1009);
     REQUIRE(memcmp((void *)padded, "\xf3\x0f\x1e\xfa\xe9", 5) == 0);
     REQUIRE(memcmp((void *)originals[1], "\xf3\x0f\x1e\xfa", 4) == 0);
+    REQUIRE(!is_writable(padded) && !is_writable(originals[0]));
 
-    /* A moved call or load still finds what it named. */
+    /* A moved call or load still finds what it named. A failed set spoils no other in its batch. */
+    struct redirect_batch batch;
     redirects[0].target = calling;
     redirects[1].target = relative;
-    REQUIRE(redirect_install(self, redirects, 2) == NULL);
-    REQUIRE(calling(7) == 1000 && relative(0) == 1001);
+    redirect_begin(&batch);
+    const int as_expected = !redirect_install(self, redirects, 1) && calling(7) == 1000 &&
+                            redirect_install(self, redirects + 1, 2) && relative(0) == 1 &&
+                            !redirect_install(self, redirects + 1, 1) && is_writable(calling);
+    redirect_end(&batch);
+    REQUIRE(as_expected && calling(7) == 1000 && relative(0) == 1001);
+    REQUIRE((uintptr_t)originals[0] / 4096 == (uintptr_t)originals[1] / 4096);
+    REQUIRE(!is_writable(calling) && !is_writable(originals[0]));
+
+    /* Both pages under a jump are opened and sealed, and stubs go on to a second page. */
+    redirect_begin(&batch);
+    int installed = 0;
+    for (size_t i = 0; i < 40; i++) {
+        redirects[0].target = (char *)straddling + 6 * i;
+        installed += !redirect_install(self, redirects, 1);
+    }
+    redirect_end(&batch);
+    REQUIRE(installed == 40 && straddling(0) == 1003);
+    REQUIRE(!is_writable(straddling) && !is_writable(redirects[0].target));
+    REQUIRE(!is_writable(originals[0]));
 
     /* After link-time optimisation, a jump through a pointer is evidence enough. */
     self->link_time_optimised = 1;
