@@ -178,10 +178,19 @@ def modexp_summary(rounds):
 
 def test_each_state_of_the_host_gets_its_own_ratio():
     summary = modexp_summary([(100, 100, 100), (200, 200, 125)] * 12)
-    rows = {row[0]: row[1] for row in summary.tables[-1].texts}
+    rows = {row[0]: row[1] for row in summary.tables[-2].texts}
     assert rows[f"{modexp.AUTO} ÷ stock, fastest quarter"].startswith("1.00×")
     assert rows[f"{modexp.AUTO} ÷ stock, slowest quarter"].startswith("1.60×")
     assert summary.warnings == []
+
+
+def test_one_table_has_every_case_in_both_states():
+    table = modexp_summary([(100, 100, 50), (200, 200, 160)] * 12).tables[-1]
+    assert "both states" in table.title  # by which the docs ask for it
+    assert [[row[0], *(text[:4] for text in row[1:])] for row in table.texts] == [
+        [f"RSA-2048 {operation}", "1.58", "2.00", "1.25", "2.00"]
+        for operation in _modexp_cases.PRIVATE
+    ]
 
 
 def test_a_steady_host_has_no_states():

@@ -25,9 +25,13 @@ def level(times: Sequence[float], quarter: str) -> float:
     return statistics.geometric_mean(sorted(times)[_part(len(times), quarter)])
 
 
+def spread(times: Sequence[float]) -> float:
+    return level(times, SLOWEST) / level(times, FASTEST)
+
+
 def vary(times: Sequence[float]) -> bool:
     """Whether there are enough turns, and far enough apart, to speak of states."""
-    return len(times) >= MIN_ROUNDS and level(times, SLOWEST) > MIN_SPREAD * level(times, FASTEST)
+    return len(times) >= MIN_ROUNDS and spread(times) > MIN_SPREAD
 
 
 def _part(count: int, quarter: str) -> slice:

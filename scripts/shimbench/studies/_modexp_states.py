@@ -67,3 +67,21 @@ def table(run: Run, by_state: Sequence[Estimate], name: str, cases: Cases) -> Ta
                 label = f"{run.label(config)} ÷ {run.label(baseline)}, {quarter}"
                 rows.append([label, *(cells.times(ratio) if ratio else "" for ratio in ratios)])
     return Table(f"By state of the host, {name}", ["", *modexp_cases.headings(varied)], rows)
+
+
+def overview(run: Run, by_state: Sequence[Estimate], config: str) -> Table:
+    """One side against stock in every case, and how far apart the case's states are."""
+    found = {e.case: e.interval for e in by_state if (e.subject, e.baseline) == (config, STOCK)}
+    rows: list[list[Cell]] = []
+    for case, parts in modexp_cases.of(run.settings).items():
+        whole = contrasts.speedup(run, config, case, METRIC)
+        ratios = [found.get(f"{case}, {quarter}") for quarter in host_states.QUARTERS]
+        rows.append(
+            [
+                modexp_cases.title(*parts),
+                *(cells.times(ratio) if ratio else "–" for ratio in (whole, *ratios)),
+                cells.plain(host_states.spread(_times(run, STOCK, case)), ".2f"),
+            ]
+        )
+    headings = ["", "whole run", *host_states.QUARTERS, "stock's time, slowest ÷ fastest"]
+    return Table(f"{run.label(config)} ÷ stock in both states of the host", headings, rows)

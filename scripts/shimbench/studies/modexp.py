@@ -142,7 +142,9 @@ class ModExp(Study):
         else:
             notes.append("With auto, each process chose anew, so one may differ from its proof.")
         tables += filter(None, (states.table(run, by_state, *group) for group in groups.items()))
-        if not by_state:
+        if by_state:
+            tables.append(states.overview(run, by_state, ours))
+        else:
             notes.append(
                 "No fast and slow states of the host are shown: stock's times varied too little, "
                 f"or there were fewer than {host_states.MIN_ROUNDS} rounds."
