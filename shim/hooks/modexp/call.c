@@ -84,8 +84,8 @@ int modexp_serve(const struct modexp_server *server, enum modexp_job job,
         flags |= call[i].base->flags | call[i].exponent->flags | call[i].modulus->flags;
     }
 
-    /* An exponent such as 3 leaves too few products to pay for a short modulus's set-up. */
-    if (!server->forced && task.exponent_bits < 17 && limbs < 16)
+    if (!server->forced && task.exponent_bits < 17 &&
+        limbs < server->kernel->limbs_for_any_exponent)
         return decline(COUNT_DECLINED_SIZE);
 
     /* For each term, padded copies of the base, of the context's square, and of the exponent. */

@@ -57,6 +57,8 @@ struct modexp_kernel {
     bool (*arithmetic)(struct modmul *out, size_t limbs, size_t moduli);
     /* Whether that beats libcrypto, on a CPU with these features. */
     bool (*wins)(enum modexp_job job, size_t limbs, unsigned features);
+    /* Below this length, an exponent under 2^16 leaves too few products to pay for the set-up. */
+    size_t limbs_for_any_exponent;
     const struct modexp_product *product; /* or NULL */
 };
 

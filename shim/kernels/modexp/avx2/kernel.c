@@ -1,48 +1,23 @@
 /* The kernel `avx2`: the arithmetic of ../fma on 256-bit vectors. */
 #include <xmmintrin.h>
 
+#include "context.h"
+#include "powers.h"
 #include "products.h"
 
 #include "../../cpu.h"
 #include "../fma/arithmetic.h"
-
-#define DEFINE_PRODUCTS(moduli)                                                                    \
-    static void multiply_##moduli(const struct modmul *m, void *r, const void *a, const void *b)   \
-    {                                                                                              \
-        avx2_product_##moduli(m, a, b);                                                            \
-        avx2_fold_##moduli(m, r);                                                                  \
-    }                                                                                              \
-    static void square_##moduli(const struct modmul *m, void *r, const void *a)                    \
-    {                                                                                              \
-        avx2_square_##moduli(m, a);                                                                \
-        avx2_fold_##moduli(m, r);                                                                  \
-    }
-DEFINE_PRODUCTS(1)
-DEFINE_PRODUCTS(2)
-
-#ifndef SHAPES
-#define SHAPES(X)                                                                                  \
-    X(2, 9, 13, 14)                                                                                \
-    X(2, 12, 17, 18) X(2, 16, 22, 22) X(2, 20, 28, 28) X(2, 24, 33, 34) X(2, 29, 40, 20)           \
-        X(2, 32, 44, 22) X(1, 16, 23, 24) X(1, 21, 30, 30) X(1, 24, 34, 34) X(1, 29, 41, 42)       \
-            X(1, 32, 45, 46) X(1, 37, 52, 28) X(1, 40, 56, 28) X(1, 44, 62, 32) X(1, 48, 67, 36)   \
-                X(1, 52, 73, 28) X(1, 57, 80, 28) X(1, 60, 84, 28) X(1, 65, 91, 24)
-#endif
-#define SHAPE(moduli, limbs, k, stage)                                                             \
-    &(const struct fma_shape){{moduli, limbs, AVX2_BITS(moduli), k, stage, (stage) + 2},           \
-                              multiply_##moduli,                                                   \
-                              square_##moduli},
-static const struct fma_shape *const shapes[] = {SHAPES(SHAPE) NULL};
 
 /* To nearest, with no trap, and with every flag raised already. */
 enum { OUR_MXCSR = 0x1fbf };
 
 static void prepare(const struct modmul *m, const struct modexp_term *terms, void *spare)
 {
+    (void)spare;
     avx2_context_of(m)->callers_mxcsr = _mm_getcsr();
     _mm_setcsr(OUR_MXCSR);
-    fma_prepare(m, terms, spare);
-    avx2_prepare_fold(m);
+    fma_set_modulus(m, terms);
+    avx2_make_powers(m);
 }
 
 static FMA_TARGET void finish(const struct modmul *m)
@@ -79,22 +54,22 @@ static FMA_TARGET void look_up(const struct modmul *m, void *r, const void *tabl
 
 static bool arithmetic(struct modmul *m, size_t limbs, size_t moduli)
 {
-    if (!fma_arithmetic(m, shapes, limbs, moduli))
+    if (!fma_arithmetic(m, avx2_shapes, limbs, moduli))
         return false;
     m->context_bytes += sizeof(struct avx2_context);
     m->prepare = prepare;
     m->look_up = look_up;
     m->finish = finish;
-#ifdef WIN
-    m->widest_window = WIN;
-#endif
     return true;
 }
 
 static bool wins(enum modexp_job job, size_t limbs, unsigned features)
 {
-    return (features & CPU_ZEN3) && limbs >= (job == MODEXP_PAIR ? 8 : 16);
+    return (features & CPU_ZEN3) && limbs >= (job == MODEXP_PAIR ? 6 : 13);
 }
 
-const struct modexp_kernel modexp_avx2 = {"avx2", VECTOR_NEEDS(CPU_AVX2 | CPU_FMA), arithmetic,
-                                          wins, NULL};
+const struct modexp_kernel modexp_avx2 = {.name = "avx2",
+                                          .needs = VECTOR_NEEDS(CPU_AVX2 | CPU_FMA),
+                                          .arithmetic = arithmetic,
+                                          .wins = wins,
+                                          .limbs_for_any_exponent = 33};

@@ -1,6 +1,6 @@
 /*
  * The vector operations under the kernel `avx2`. Digits are integers held in doubles, and only
- * vec_raise, vec_add_crossed and the *_rounded operations ever round. They round as MXCSR says.
+ * vec_raise, vec_add_split and the *_rounded operations ever round. They round as MXCSR says.
  */
 #ifndef SHIM_KERNELS_MODEXP_AVX2_OPERATIONS_H
 #define SHIM_KERNELS_MODEXP_AVX2_OPERATIONS_H

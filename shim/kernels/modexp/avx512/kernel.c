@@ -5,6 +5,36 @@
 #include "../fma/arithmetic.h"
 #include "../zmm/look_up.h"
 
+/* x *= B, for x of k digits. */
+static FMA_TARGET void shift_up(vec *x, struct fma_form f)
+{
+    vec previous = {0};
+    for (int v = 0; v < FMA_VECTORS(f, f.k + 1); v++) {
+        vec current = x[v];
+        x[v] = moved_up(previous, current, 1, f);
+        previous = current;
+    }
+}
+
+/* Each power is the last times B, less the nearest multiple of N. */
+static FMA_TARGET void prepare(const struct modmul *m, const struct modexp_term *terms, void *spare)
+{
+    (void)spare;
+    struct fma_context *context = m->context;
+    const struct fma_form f = *fma_form_of(m);
+    fma_set_modulus(m, terms);
+    vec *x = context->product, *powers = context->powers;
+    memset(x, 0, sizeof context->product);
+    for (int i = 0; i < f.moduli; i++)
+        ((real_digit *)x)[(f.k - 1) * f.moduli + i] = 1;
+    for (int j = 0; j < f.powers; j++) {
+        shift_up(x, f);
+        subtract_nearest_multiple(x, context, f);
+        for (int v = 0; v < FMA_VECTORS(f, f.k); v++)
+            *powers++ = x[v];
+    }
+}
+
 static FMA_TARGET void look_up(const struct modmul *m, void *r, const void *table, unsigned window,
                                const uint64_t *wanted)
 {
@@ -23,6 +53,7 @@ static FMA_TARGET void finish(const struct modmul *m)
 static bool arithmetic(struct modmul *m, size_t limbs, size_t moduli)
 {
     const bool fits = fma_arithmetic(m, avx512_shapes, limbs, moduli);
+    m->prepare = prepare;
     m->look_up = look_up;
     m->finish = finish;
     return fits;
@@ -43,5 +74,8 @@ static bool wins(enum modexp_job job, size_t limbs, unsigned features)
     return lead * limbs * limbs * (limbs % 8 ? 4 : 3) >= margin * room * room * 3;
 }
 
-const struct modexp_kernel modexp_avx512 = {"avx512", VECTOR_NEEDS(CPU_AVX512), arithmetic, wins,
-                                            NULL};
+const struct modexp_kernel modexp_avx512 = {.name = "avx512",
+                                            .needs = VECTOR_NEEDS(CPU_AVX512),
+                                            .arithmetic = arithmetic,
+                                            .wins = wins,
+                                            .limbs_for_any_exponent = 16};

@@ -5,15 +5,17 @@
 #ifndef SHIM_KERNELS_MODEXP_FMA_ARITHMETIC_H
 #define SHIM_KERNELS_MODEXP_FMA_ARITHMETIC_H
 
+#include <string.h>
+
 #include "../../limbs.h"
 #include "../../limbs_divide.h"
 #include "divide.h"
 
 enum { SCALED, RESULT, SCRATCH }; /* the context's limbs */
 
-static void fma_prepare(const struct modmul *m, const struct modexp_term *terms, void *spare)
+/* Sets all of the context but its powers. */
+static void fma_set_modulus(const struct modmul *m, const struct modexp_term *terms)
 {
-    (void)spare;
     struct fma_context *context = m->context;
     const struct fma_form *f = fma_form_of(m);
     for (size_t i = 0; i < m->moduli; i++) {
@@ -23,7 +25,7 @@ static void fma_prepare(const struct modmul *m, const struct modexp_term *terms,
                          63 - limb_top_bit(modulus[m->limbs - 1]), m->limbs);
         fma_from_limbs(context->modulus, i, scaled, f->limbs, *f);
     }
-    fma_make_powers(context, f);
+    fma_set_reciprocal(context, f);
 }
 
 static void fma_leave(const struct modmul *m, const struct modexp_term *terms, void *a,
@@ -47,7 +49,7 @@ static void fma_leave(const struct modmul *m, const struct modexp_term *terms, v
         memcpy(terms[i].result, context->limbs[i][RESULT], m->limbs * sizeof(uint64_t));
 }
 
-/* As a kernel's `arithmetic`, but for look_up and finish. */
+/* As a kernel's `arithmetic`, but for prepare, look_up and finish. */
 static bool fma_arithmetic(struct modmul *m, const struct fma_shape *const *shapes, size_t limbs,
                            size_t moduli)
 {
@@ -62,7 +64,6 @@ static bool fma_arithmetic(struct modmul *m, const struct fma_shape *const *shap
                          .number_bytes = sizeof(vec) * FMA_VECTORS(f, f.k + 1),
                          .widest_window = MAX_WINDOW,
                          .shape = shape,
-                         .prepare = fma_prepare,
                          .enter = fma_enter,
                          .multiply = shape->multiply,
                          .square = shape->square,

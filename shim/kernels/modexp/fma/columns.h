@@ -19,6 +19,7 @@ struct columns {
     vec low;
 };
 
+#define CHECK_NORMAL(digits, f) CHECK_WITHIN(digits, 0, RADIX(f) / 2 + 0x1p53 * UNIT(f) + 1)
 #define CHECK_COLUMNS(sum, f)                                                                      \
     CHECK_WITHIN((sum).high, BIAS(f), 0x1p51 * RADIX(f));                                          \
     CHECK_WITHIN((sum).low, 0, 0x1p53)
@@ -75,7 +76,7 @@ FMA_INLINE vec digits_carry(vec wide, vec *below, struct fma_form f)
     vec carry = vec_add_rounded(wide, vec_of(BIAS(f))) - BIAS(f);
     vec digits = vec_fma(moved_up(*below, carry, 1, f), vec_of(UNIT(f)), wide - carry);
     *below = carry;
-    CHECK_WITHIN(digits, 0, RADIX(f) / 2 + 0x1p53 * UNIT(f) + 1);
+    CHECK_NORMAL(digits, f);
     return digits;
 }
 

@@ -24,7 +24,7 @@ struct fma_form {
     uint8_t k;
     /*
      * The longest moduli's powers would fill the L1 cache. So their products are folded in stages,
-     * this many digits apart, and fewer powers serve. Else 0.
+     * this many digits apart, and fewer powers serve. Else 0, or at least k.
      */
     uint8_t stage;
     uint8_t powers; /* how many */

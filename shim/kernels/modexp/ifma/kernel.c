@@ -16,5 +16,9 @@ static bool wins(enum modexp_job job, size_t limbs, unsigned features)
     return limbs >= (job == MODEXP_PUBLIC ? 7 : job == MODEXP_DOUBLE ? 5 : 4);
 }
 
-const struct modexp_kernel modexp_ifma = {"ifma", VECTOR_NEEDS(CPU_AVX512 | CPU_IFMA), arithmetic,
-                                          wins, &ifma_lone_product};
+const struct modexp_kernel modexp_ifma = {.name = "ifma",
+                                          .needs = VECTOR_NEEDS(CPU_AVX512 | CPU_IFMA),
+                                          .arithmetic = arithmetic,
+                                          .wins = wins,
+                                          .limbs_for_any_exponent = 16,
+                                          .product = &ifma_lone_product};

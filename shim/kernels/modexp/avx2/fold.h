@@ -6,7 +6,10 @@
  * This is Winograd's inner product. Each column's sum starts at minus its sum of P Q, which depends
  * on the modulus alone. The sum of s t is the same in every column, and is called the excess.
  */
-#include "products.h"
+#ifndef SHIM_KERNELS_MODEXP_AVX2_FOLD_H
+#define SHIM_KERNELS_MODEXP_AVX2_FOLD_H
+
+#include "context.h"
 
 #include "../fma/windows.h"
 
@@ -27,13 +30,6 @@ FMA_INLINE void add_split(struct columns *sum, vec a, vec b, struct fma_form f)
     (void)f;
     vec_add_split(&sum->high, &sum->low, a, b);
     CHECK_COLUMNS(*sum, f);
-}
-
-/* The same sum, with a `low` of at most B/2. */
-FMA_INLINE struct columns tidied(struct columns sum)
-{
-    const vec high = vec_add_rounded(sum.high, sum.low);
-    return (struct columns){high, sum.low + (sum.high - high)};
 }
 
 /* The excess's low part leaves each column by way of the high part of the one below. */
@@ -68,7 +64,7 @@ FMA_INLINE void fold_block(struct stage *stage, int v, int count, bool first, st
     const vec *p = stage->powers + v;
     const real_digit *digit = (const real_digit *)stage->t + (long)stage->k * f.moduli;
     const real_digit *end = digit + (long)stage->rows * f.moduli;
-#pragma GCC unroll 1
+    ROLLED
     do {
         const vec s = reloaded_digit((const vec *)digit, 0, f);
         const vec t = digit_of((const vec *)digit, 1, f), *q = p + stage->vectors;
@@ -116,18 +112,16 @@ FMA_INLINE void fold_stage(struct stage *stage, struct fma_form f)
 FMA_INLINE void fold(const struct modmul *m, vec *r, struct fma_form f)
 {
     struct fma_context *context = m->context;
-    const struct fma_form *form = fma_form_of(m);
-    const int k = form->k, step = form->stage / FMA_WIDTH(f);
+    const int k = FORM_FIELD(m, f, k), apart = FORM_FIELD(m, f, stage), step = apart / FMA_WIDTH(f);
     struct stage stage;
     stage.powers = context->powers;
     stage.starts = avx2_context_of(m)->starts;
     stage.k = k;
-    stage.rows = form->powers;
+    stage.rows = apart + 2;
     stage.vectors = FMA_VECTORS(f, k);
-    wipe_note_frame(m->deepest);
 
     vec *t = context->product;
-    for (int reach = form->stage; reach < k; reach += form->stage)
+    for (int reach = apart; reach < k; reach += apart)
         t += step;
     for (;; t -= step) {
         stage.t = t;
@@ -139,27 +133,4 @@ FMA_INLINE void fold(const struct modmul *m, vec *r, struct fma_form f)
     }
 }
 
-FMA_TARGET void avx2_fold_1(const struct modmul *m, vec *r)
-{
-    fold(m, r, AVX2_FORM(1));
-}
-
-FMA_TARGET void avx2_fold_2(const struct modmul *m, vec *r)
-{
-    fold(m, r, AVX2_FORM(2));
-}
-
-FMA_TARGET void avx2_prepare_fold(const struct modmul *m)
-{
-    const struct fma_context *context = m->context;
-    const struct fma_form f = *fma_form_of(m);
-    const long vectors = FMA_VECTORS(f, f.k);
-    wipe_note_frame(m->deepest);
-    for (int v = 0; v < vectors; v++) {
-        struct columns sum = columns_from(vec_of(0), f);
-        const vec *p = context->powers + v;
-        for (int j = 0; j < f.powers; j += 2, p += 2 * vectors)
-            columns_add_product(&sum, -*p, p + vectors, f);
-        avx2_context_of(m)->starts[v] = tidied(sum);
-    }
-}
+#endif
