@@ -17,6 +17,7 @@ from shimbench.commands import run as run_command
 from shimbench.data import config_names, store
 from shimbench.measure.session import Round
 from shimbench.report import reports
+from shimbench.studies._all_kernels import LIBCRYPTOS
 from shimbench.studies.speed import STUDY as SPEED
 from shimbench.studies.speed import sizes_in_round
 from shimbench.system import assets, configs, openssl
@@ -66,6 +67,17 @@ def test_speed_runs_through_to_a_figure(tmp_path):
     assert proofs[config_names.FAST].report["fast"] == "on"
     assert "SHIM_FAST" in (directory / "speed-all.svg").read_text()
     assert str(ROOT) not in (directory / "run.json").read_text()
+
+
+def test_speed_proves_the_kernel_that_shim_fast_takes_here(tmp_path):
+    flags = ["--bits", "2048", "--rounds", "1", "--seconds", "1", "--out", tmp_path / "run"]
+    result = shimbench("run", *flags, "--brief")
+    assert result.returncode == 0, result.stderr
+    kernel = configs.Target(openssl.locate(), assets.shim_library()).fast_kernel("modexp")
+    assert f"(exponentiation: {kernel or LIBCRYPTOS})" in result.stdout
+    proofs = store.load(tmp_path / "run").proofs
+    served = {proof.config for proof in proofs if proof.report and proof.report["modexp"]["calls"]}
+    assert served == ({config_names.FAST} if kernel else set())
 
 
 @pytest.mark.parametrize("version", ["OpenSSL 3.0.0", "OpenSSL 3.6.0"])
