@@ -111,24 +111,28 @@ static void call_stock_inverse_var(const struct operands *in)
  * The CPU by itself. A chain of multiplies that never meets the secret takes 6 cycles a pass, and
  * the vector work on the secret fits beside it. So only the length of a cycle can differ.
  */
-static __attribute__((target("avx512f"))) void call_paced(const struct operands *in)
-{
-    const __m512i *a = (const __m512i *)in->a;
-    uint64_t chain = 3, passes = 1024;
-    __asm__ volatile("1:\n\t"
-                     ".irp op,vpxorq,vpaddq\n\t"
-                     "\\op %2, %3, %%zmm0\n\t"
-                     "\\op %4, %5, %%zmm1\n\t"
-                     "\\op %2, %5, %%zmm2\n\t"
-                     "\\op %3, %4, %%zmm3\n\t"
-                     "imul %0, %0\n\t"
-                     ".endr\n\t"
-                     "dec %1\n\t"
-                     "jnz 1b"
-                     : "+r"(chain), "+r"(passes)
-                     : "v"(a[0]), "v"(a[1]), "v"(a[2]), "v"(a[3])
-                     : "xmm0", "xmm1", "xmm2", "xmm3", "cc");
-}
+#define DEFINE_PACED(extension, vector, exclusive_or, mm)                                          \
+    static                                                                                         \
+        __attribute__((target(#extension))) void call_paced_##extension(const struct operands *in) \
+    {                                                                                              \
+        const vector *a = (const vector *)in->a;                                                   \
+        uint64_t chain = 3, passes = 1024;                                                         \
+        __asm__ volatile("1:\n\t"                                                                  \
+                         ".irp op," exclusive_or ",vpaddq\n\t"                                     \
+                         "\\op %2, %3, %%" mm "0\n\t"                                              \
+                         "\\op %4, %5, %%" mm "1\n\t"                                              \
+                         "\\op %2, %5, %%" mm "2\n\t"                                              \
+                         "\\op %3, %4, %%" mm "3\n\t"                                              \
+                         "imul %0, %0\n\t"                                                         \
+                         ".endr\n\t"                                                               \
+                         "dec %1\n\t"                                                              \
+                         "jnz 1b"                                                                  \
+                         : "+r"(chain), "+r"(passes)                                               \
+                         : "v"(a[0]), "v"(a[1]), "v"(a[2]), "v"(a[3])                              \
+                         : "xmm0", "xmm1", "xmm2", "xmm3", "cc");                                  \
+    }
+DEFINE_PACED(avx512f, __m512i, "vpxorq", "zmm")
+DEFINE_PACED(avx2, __m256i, "vpxor", "ymm")
 
 static uint64_t random_limb(void)
 {
@@ -316,8 +320,9 @@ static const char *choose(const char *operation, const char *kernel)
         return NULL;
     }
     if (strcmp(operation, "clock") == 0) {
-        subject.call = call_paced;
-        return cpu_features() & CPU_AVX512 ? NULL : "this CPU can't run it";
+        const bool wide = strcmp(kernel, "avx512") == 0;
+        subject.call = wide ? call_paced_avx512f : call_paced_avx2;
+        return cpu_features() & (wide ? CPU_AVX512 : CPU_AVX2) ? NULL : "this CPU can't run it";
     }
     if (strcmp(operation, "leaky") != 0)
         return choose_kernel(subject.both_random ? "add" : operation, kernel);

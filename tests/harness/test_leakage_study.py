@@ -76,8 +76,9 @@ def test_of_many_signals_one_is_named():
 
 
 @pytest.mark.parametrize("leaks", [set(), {"sub avx2"}])
-def test_a_clock_that_follows_the_data_is_named_and_excuses_no_kernel(leaks):
-    plain, moved = (summary_with(CONTROLS | leaks | more) for more in (set(), {"clock avx512"}))
+@pytest.mark.parametrize("clock", ["clock avx512", "clock avx2"])
+def test_a_clock_that_follows_the_data_is_named_and_excuses_no_kernel(leaks, clock):
+    plain, moved = (summary_with(CONTROLS | leaks | more) for more in (set(), {clock}))
     assert "CPU alone" not in plain.headline
     assert moved.headline.replace(" The CPU alone shows one, with no kernel.", "", 1) == (
         plain.headline

@@ -46,6 +46,7 @@ CONTROLS = {
     ("leaky", "branch"): "leaky control: one branch on a carry",
     ("leaky", "stock"): "leaky control: stock BN_mod_inverse",
     ("clock", "avx512"): "the CPU alone: a fixed number of cycles",
+    ("clock", "avx2"): "the CPU alone, on 256 bits",
 }
 NAMED_SIGNALS = 3
 
