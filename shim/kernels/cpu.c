@@ -65,8 +65,6 @@ static unsigned amd_traits(const struct cpu_words *words)
 static unsigned intel_traits(const struct cpu_words *words)
 {
     static const unsigned char big[] = {
-        0x3c, 0x3f, 0x45, 0x46,             /* Haswell */
-        0x3d, 0x47, 0x4f, 0x56,             /* Broadwell */
         0x4e, 0x5e, 0x8e, 0x9e, 0xa5, 0xa6, /* Skylake to Comet Lake */
         0x66, 0x6a, 0x6c, 0x7d, 0x7e,       /* Cannon and Ice Lake */
         0x8c, 0x8d, 0xa7,                   /* Tiger and Rocket Lake */
@@ -75,9 +73,7 @@ static unsigned intel_traits(const struct cpu_words *words)
     /* Alder and Raptor Lake come with and without small cores, and a hypervisor hides which. */
     static const unsigned char either[] = {0x97, 0x9a, 0xb7, 0xba, 0xbf};
     const int model = (int)model_of(words->signature);
-    if (words->leaf_7_edx & HYBRID_BIT)
-        return CPU_HYBRID;
-    if (family_of(words->signature) != 6)
+    if ((words->leaf_7_edx & HYBRID_BIT) || family_of(words->signature) != 6)
         return 0;
     if (model == 0x55)
         return CPU_INTEL_CORE | CPU_SKYLAKE_SERVER |
@@ -89,8 +85,7 @@ static unsigned intel_traits(const struct cpu_words *words)
 
 unsigned cpu_decode(const struct cpu_words *words)
 {
-    return instructions(words) | (words->leaf_7_ebx & bit_ADX ? CPU_ADX : 0) |
-           (words->vendor == signature_AMD_ebx ? amd_traits(words) : 0) |
+    return instructions(words) | (words->vendor == signature_AMD_ebx ? amd_traits(words) : 0) |
            (words->vendor == signature_INTEL_ebx ? intel_traits(words) : 0);
 }
 

@@ -15,17 +15,15 @@ enum cpu_feature {
     CPU_AVX_IFMA = 1 << 6,
 
     /* Traits of the core, which no mask hides. */
-    CPU_ADX = 1 << 7,
-    CPU_AMD = 1 << 8,
-    CPU_ZEN2 = 1 << 9,
-    CPU_ZEN3 = 1 << 10,           /* and Zen 4 */
-    CPU_INTEL_CORE = 1 << 11,     /* Haswell or later, and known to have only big cores */
-    CPU_HYBRID = 1 << 12,         /* Intel's big and small cores together */
-    CPU_SKYLAKE_SERVER = 1 << 13, /* with Cascade and Cooper Lake: 512-bit code lowers the clock */
-    CPU_ONE_FMA = 1 << 14,        /* those of them with one 512-bit multiplier in a core, not two */
+    CPU_AMD = 1 << 7,
+    CPU_ZEN2 = 1 << 8,
+    CPU_ZEN3 = 1 << 9,            /* and Zen 4 */
+    CPU_INTEL_CORE = 1 << 10,     /* Skylake or later, and known to have only big cores */
+    CPU_SKYLAKE_SERVER = 1 << 11, /* with Cascade and Cooper Lake: 512-bit code lowers the clock */
+    CPU_ONE_FMA = 1 << 12,        /* those of them with one 512-bit multiplier in a core, not two */
 };
 
-#define CPU_INSTRUCTIONS (CPU_ADX - 1u)
+#define CPU_INSTRUCTIONS (CPU_AMD - 1u)
 
 /* What CPUID and XGETBV answer. A word that the CPU does not have is 0. */
 struct cpu_words {

@@ -56,16 +56,15 @@ def allows(library, setting, version):
         pytest.param(AMD, 0xB00F21, 0, 0, "AMD", id="turin"),
         pytest.param(HYGON, 0x900F01, 0, 0, "", id="dhyana"),
         pytest.param(INTEL, 0x306A9, 0, 0, "", id="ivy-bridge"),
-        pytest.param(INTEL, 0x306C3, 0, 0, "INTEL_CORE", id="haswell"),
-        pytest.param(INTEL, 0x406F1, GUEST, 0, "INTEL_CORE", id="broadwell-ep"),
+        pytest.param(INTEL, 0x406F1, GUEST, 0, "", id="broadwell-ep"),
         pytest.param(INTEL, 0x906EA, 0, 0, "INTEL_CORE", id="coffee-lake"),
         pytest.param(INTEL, 0x50657, 0, 0, "INTEL_CORE SKYLAKE_SERVER", id="cascade-lake"),
         pytest.param(INTEL, 0x606A6, GUEST, 0, "INTEL_CORE", id="ice-lake-sp"),
         pytest.param(INTEL, 0x806F8, GUEST, 0, "INTEL_CORE", id="sapphire-rapids"),
         pytest.param(INTEL, 0x90675, 0, 0, "INTEL_CORE", id="alder-lake-big"),
-        pytest.param(INTEL, 0x90672, 0, HYBRID, "HYBRID", id="alder-lake"),
+        pytest.param(INTEL, 0x90672, 0, HYBRID, "", id="alder-lake"),
         pytest.param(INTEL, 0x90672, GUEST, 0, "", id="alder-lake-guest"),
-        pytest.param(INTEL, 0xC0662, 0, HYBRID, "HYBRID", id="arrow-lake"),
+        pytest.param(INTEL, 0xC0662, 0, HYBRID, "", id="arrow-lake"),
         pytest.param(INTEL, 0xB06E0, 0, 0, "", id="alder-lake-n"),
         pytest.param(INTEL, 0xA06F3, 0, 0, "", id="sierra-forest"),
         pytest.param(INTEL, 0x50671, 0, 0, "", id="knights-landing"),
@@ -85,10 +84,10 @@ def test_only_a_skylake_server_is_judged_by_its_brand(library):
 @pytest.mark.parametrize(
     ("ecx", "ebx7", "eax71", "state", "expected"),
     [
-        (0xFFFA3203, 0xF1BF07AB, 0, 0xE7, "SSE42 AVX2 FMA BMI2 ADX AVX512 IFMA"),
-        (0xFFFA3203, 0xF1BF07AB, 0, 0x07, "SSE42 AVX2 FMA BMI2 ADX"),
-        (0xFFFA3203, 0xF1BF07AB, 1 << 23, 0x03, "SSE42 BMI2 ADX"),
-        (0xFFFA3203, 0xF1BD07AB, 0, 0xE7, "SSE42 AVX2 FMA BMI2 ADX"),  # no DQ
+        (0xFFFA3203, 0xF1BF07AB, 0, 0xE7, "SSE42 AVX2 FMA BMI2 AVX512 IFMA"),
+        (0xFFFA3203, 0xF1BF07AB, 0, 0x07, "SSE42 AVX2 FMA BMI2"),
+        (0xFFFA3203, 0xF1BF07AB, 1 << 23, 0x03, "SSE42 BMI2"),
+        (0xFFFA3203, 0xF1BD07AB, 0, 0xE7, "SSE42 AVX2 FMA BMI2"),  # no DQ
         (0xFFFA2203, 0x120, 1 << 23, 0x07, "SSE42 AVX2 BMI2 AVX_IFMA"),
         (0xEFFA3203, 0x120, 1 << 23, 0x07, "SSE42 BMI2"),  # no AVX
         (0, 0, 0, 0, ""),
@@ -100,7 +99,7 @@ def test_instructions_need_their_bits_and_registers(library, ecx, ebx7, eax71, s
 
 def test_this_cpu_is_as_linux_describes_it(library):
     flags = {"SSE42": "sse4_2", "AVX512": "avx512vl", "IFMA": "avx512ifma"}
-    flags |= {name: name.lower() for name in ("AVX2", "FMA", "BMI2", "ADX")}
+    flags |= {name: name.lower() for name in ("AVX2", "FMA", "BMI2")}
     expected = {name for name, flag in flags.items() if flag in CPU_FLAGS}
     assert names(library.cpu_features()) & set(flags) == expected
 

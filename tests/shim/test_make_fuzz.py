@@ -28,6 +28,15 @@ def fuzz(tree, runs, target="addsub"):
     return subprocess.run(command, env=clean_env(), capture_output=True, text=True, check=False)
 
 
+def fuzz_with_fault(tree, file, right, wrong, *how):
+    path = tree / "shim" / file
+    source = path.read_text()
+    plant(path, right, wrong)
+    done = fuzz(tree, *how)
+    path.write_text(source)
+    return done
+
+
 def test_the_hooks_agree_with_stock(tree):
     done = fuzz(tree, 5000)
     assert done.returncode == 0, done.stdout + done.stderr
@@ -42,11 +51,7 @@ def test_the_hooks_agree_with_stock(tree):
     ],
 )
 def test_a_planted_fault_is_found(tree, file, right, wrong):
-    path = tree / "shim" / file
-    source = path.read_text()
-    plant(path, right, wrong)
-    done = fuzz(tree, 500_000)
-    path.write_text(source)
+    done = fuzz_with_fault(tree, file, right, wrong, 500_000)
     assert done.returncode != 0
     assert "differs from stock" in done.stdout, done.stdout + done.stderr
 
@@ -54,5 +59,15 @@ def test_a_planted_fault_is_found(tree, file, right, wrong):
 def test_every_exponentiation_kernel_is_fuzzed(tree):
     done = fuzz(tree, 150, "modexp")
     assert "Done 150 runs" in done.stdout, done.stdout + done.stderr
-    plant(tree / "shim/kernels/modexp/ifma/conversions.h", "carried >>= bits;", "carried = 0;")
-    assert "kernel ifma differs from GMP" in fuzz(tree, 5000, "modexp").stdout
+
+
+@pytest.mark.parametrize(
+    ("kernel", "file", "right", "wrong"),
+    [
+        ("ifma", "ifma/conversions.h", "carried >>= bits;", "carried = 0;"),
+        ("avx2", "avx2/kernel.c", "distance -= 1", "distance -= 2"),
+    ],
+)
+def test_a_fault_in_an_exponentiation_kernel_is_found(tree, kernel, file, right, wrong):
+    done = fuzz_with_fault(tree, f"kernels/modexp/{file}", right, wrong, 5000, "modexp")
+    assert f"kernel {kernel} differs from GMP" in done.stdout

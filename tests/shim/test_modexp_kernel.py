@@ -2,6 +2,7 @@
 
 import functools
 import shutil
+import signal
 
 import pytest
 from shim_support import (
@@ -34,7 +35,12 @@ BUILDS = {
 }
 KERNELS = kernels("modexp")
 NAMES = [kernel["name"] for kernel in listed("modexp")]
-EXTREME_DIGITS = {"ifma": "ifma_products.c", "avx512": "fma_products.c"}  # a new kernel needs one
+# A new kernel needs a checker of extreme digits: its source, and any flags.
+EXTREME_DIGITS = {
+    "ifma": "ifma_products.c",
+    "avx512": "fma_products.c",
+    "avx2": 'fma_products.c -DOPERATIONS="kernels/modexp/avx2/operations.h"',
+}
 
 
 def objects(build):
@@ -46,7 +52,8 @@ def objects(build):
 
 def link(output, source, build, parts):
     cc, flags = BUILDS[build]
-    flags = (*flags.split(), f"-I{C_DIR}")
+    source, *own = source.split()
+    flags = (*flags.split(), *own, f"-I{C_DIR}")
     return compile_c(output, source, *parts.values(), flags=flags, libs=("-lgmp", "-lm"), cc=cc)
 
 
@@ -98,14 +105,19 @@ def test_products_of_extreme_digits_equal_gmps(checker, kernel, build):
         ("ifma", "modexp/ifma/apart.c", "LAST_STEP_BITS = 8", "LAST_STEP_BITS = 0"),
         ("avx512", "modexp/fma/form.c", "limb_mask((uint64_t)pending >> 63)", "0"),
         ("avx512", "modexp/zmm/look_up.h", "bit, window)", "bit, window > 4 ? 4 : window)"),
+        (
+            "avx2",
+            "modexp/avx2/kernel.c",
+            "(size_t)1 << window",
+            "(size_t)1 << (window > 4 ? 4 : window)",
+        ),
+        ("avx2", "modexp/avx2/powers.c", "wide - carry, carry}", "wide - carry, {0}}"),
+        ("avx2", "modexp/avx2/fold.h", "t[FMA_VECTORS(f, k + 1)] = vec_of(0);", ""),
     ],
 )
 def test_a_lost_carry_or_entry_is_caught(tmp_path, kernel, file, right, wrong):
-    rebuilt = (
-        file
-        if file.endswith(".c")
-        else f"modexp/{kernel}/{'apart' if kernel == 'ifma' else 'kernel'}.c"
-    )
+    includer = {"ifma": "apart", "avx512": "kernel", "avx2": "products"}[kernel]
+    rebuilt = file if file.endswith(".c") else f"modexp/{kernel}/{includer}.c"
     program = faulty(tmp_path, "modexp_kernel.c", "portable", file, right, wrong, rebuilt)
     done = run(program, row_of("modexp", kernel), 128, shim=None, status=None)
     assert "equals GMP's" in done.stderr or "Assertion" in done.stderr
@@ -138,6 +150,14 @@ def test_a_lost_carry_or_entry_is_caught(tmp_path, kernel, file, right, wrong):
             "modexp/avx512/kernel.c",
             "Assertion",
         ),
+        (
+            "avx2",
+            "modexp/avx2/product.h",
+            "tally.t[half - 1] = digits_carry(tally.t[half - 1], &tally.carry, f);",
+            "",
+            "modexp/avx2/products.c",
+            "Assertion",
+        ),
     ],
 )
 def test_a_broken_bound_is_caught(tmp_path, kernel, file, right, wrong, rebuilt, symptom):
@@ -152,14 +172,35 @@ def test_a_broken_bound_is_caught(tmp_path, kernel, file, right, wrong, rebuilt,
 )
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_stack_use_is_small_and_leaves_no_secret(checker, kernel, build, most):
-    used, differing = numbers(checker("modexp_residue.c", build), row_of("modexp", kernel))
+    program = checker("modexp_residue.c", build)
+    used, on_stack, in_registers = numbers(program, row_of("modexp", kernel))
     assert 0 < used < most
-    assert differing == 0
+    assert (on_stack, in_registers) == (0, 0)
 
 
-@needs_cpu("avx512vl")
-def test_a_secret_left_on_the_stack_is_caught(tmp_path):
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_a_secret_left_on_the_stack_is_caught(tmp_path, kernel):
     wipe = "explicit_bzero(__builtin_alloca(depth), depth);"
     file = "modexp/wipe.c"
     program = faulty(tmp_path, "modexp_residue.c", "gcc", file, wipe, "(void)depth;", file)
-    assert numbers(program, row_of("modexp", "avx512"))[1] > 0
+    assert numbers(program, row_of("modexp", kernel))[1] > 0
+
+
+@pytest.mark.parametrize("kernel", [k for k in KERNELS if k.values != ("ifma",)])
+def test_a_secret_left_in_a_register_is_caught(tmp_path, kernel):
+    file = f"modexp/{kernel}/kernel.c"
+    program = faulty(tmp_path, "modexp_residue.c", "gcc", file, "wipe_registers();", "", file)
+    assert numbers(program, row_of("modexp", kernel))[2] > 0
+
+
+@needs_cpu("avx2")
+@needs_cpu("fma")
+def test_relying_on_the_callers_mxcsr_or_changing_it_is_caught(tmp_path):
+    def planted(name, right, wrong):
+        file = "modexp/avx2/kernel.c"
+        program = faulty(tmp_path / name, "modexp_kernel.c", "gcc", file, right, wrong, file)
+        return run(program, row_of("modexp", "avx2"), 128, shim=None, status=None)
+
+    assert planted("set", "_mm_setcsr(OUR_MXCSR);", "").status == -signal.SIGFPE
+    kept = planted("restore", "callers_mxcsr);", "callers_mxcsr | 0x20);")
+    assert "MXCSR is unchanged" in kept.stderr

@@ -10,6 +10,8 @@ from shim_support import (
     SHIM_BUILDS,
     compile_c,
     kernels,
+    listed,
+    needs_cpu,
     plant,
     row_of,
     shim_by,
@@ -27,6 +29,7 @@ PRODUCTS = {
         (4, 8, 16, 24, 32, 33, 53),
     ),
     "avx512": (r"avx512_(multiply|square|fold)[\w.]*", "vfmadd", (16, 24, 32, 48)),
+    "avx2": (r"avx2_(multiply|square|fold)[\w.]*", "vfmadd", (8, 9, 12, 16, 20, 24, 32, 37)),
 }
 
 
@@ -57,9 +60,17 @@ def test_every_product_and_the_code_around_them(tracer, kernel, build):
 
 
 @pytest.mark.parametrize("build", SHIM_BUILDS)
-@pytest.mark.parametrize("kernel", KERNELS[:1])
+@pytest.mark.parametrize("kernel", [k["name"] for k in listed("modexp") if k["runs"]][:1])
 def test_the_hooks_reveal_only_lengths(tracer, kernel, build):
     assert tracer("hooks", kernel, 4, shim=shim_by(build), modexp=kernel).leaks == []
+
+
+def leaky_shim(directory, file, right, wrong):
+    copy = shutil.copytree(ROOT / "shim" / "kernels", directory / "kernels")
+    plant(copy / file, right, wrong)
+    parts = objects("gcc") | {file: copy / file}
+    flags = ("-shared", "-fPIC", "-Wl,-soname,libshim.so")
+    return compile_c(directory / "libshim.so", *parts.values(), flags=flags, libs=())
 
 
 @pytest.mark.parametrize(
@@ -69,14 +80,18 @@ def test_the_hooks_reveal_only_lengths(tracer, kernel, build):
         ("modexp/modexp.c", "place != top)", "place != top && wanted[0])", "branch"),
     ],
 )
-@pytest.mark.parametrize("kernel", KERNELS[:1])
+@pytest.mark.parametrize("kernel", KERNELS)
 def test_a_planted_leak_is_caught(tracer, tmp_path, kernel, file, right, wrong, kind):
-    copy = shutil.copytree(ROOT / "shim" / "kernels", tmp_path / "kernels")
-    plant(copy / file, right, wrong)
-    parts = objects("gcc") | {file: copy / file}
-    flags = ("-shared", "-fPIC", "-Wl,-soname,libshim.so")
-    leaky = compile_c(tmp_path / "libshim.so", *parts.values(), flags=flags, libs=())
-    assert kind in tracer("-s--", kernel, 4, shim=leaky).kinds
+    assert kind in tracer("-s--", kernel, 4, shim=leaky_shim(tmp_path, file, right, wrong)).kinds
+
+
+@needs_cpu("avx2")
+@needs_cpu("fma")
+def test_a_look_up_that_stops_at_its_entry_is_caught(tracer, tmp_path):
+    leaky = leaky_shim(
+        tmp_path, "modexp/avx2/kernel.c", "i < (size_t)1 << window", "i <= *wanted % (1U << window)"
+    )
+    assert "branch" in tracer("-s--", "avx2", 4, shim=leaky).kinds
 
 
 @pytest.mark.skipif(not os.environ.get("SLOW_TESTS"), reason="takes minutes; set SLOW_TESTS=1")

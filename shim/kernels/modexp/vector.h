@@ -28,9 +28,11 @@
 #define VECTOR_UNROLLED 0
 #define VECTOR_INLINE(features) static inline VECTOR_TARGET(features)
 #define UNROLL
+#define ROLLED
 #else
 #define VECTOR_UNROLLED 1
 #define VECTOR_INLINE(features) static inline __attribute__((always_inline)) VECTOR_TARGET(features)
+#define ROLLED _Pragma("GCC unroll 1")
 #ifdef __clang__
 #define UNROLL _Pragma("clang loop unroll(full)")
 #else

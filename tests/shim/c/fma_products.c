@@ -10,8 +10,10 @@
 #include "kernels/modexp/fma/divide.h"
 
 #include <gmp.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum pattern { HIGHEST, LOWEST, ALTERNATING, RANDOM_EDGE, SPARSE, RANDOM, PATTERNS };
 
@@ -123,7 +125,7 @@ static bool is_product(vec *r, vec *a, vec *b, mpz_t moduli[2])
         value_of(want[half], a, half);
         value_of(factor, b, half);
         mpz_mul(want[half], want[half], factor);
-        right &= is_residue(r, half, want[half], moduli[half], 1500UL << f.bits);
+        right &= is_residue(r, half, want[half], moduli[half], 1500UL << 47);
     }
     fma_reduce_fully(r, context, &f);
     for (int half = 0; half < f.moduli; half++)
@@ -140,7 +142,7 @@ static bool reduces_the_largest(mpz_t moduli[2])
     for (int half = 0; half < f.moduli; half++) {
         fill(x, half, RANDOM_EDGE);
         double top = *digit(context->modulus, half, f.k - 1);
-        *digit(x, half, f.k) = (half ? -15 : 15) * (top - 1);
+        *digit(x, half, f.k) = (half ? -15 : 15) * trunc((top - 1) * 0x1p47 * UNIT(f));
         mpz_init(want[half]);
         value_of(want[half], x, half);
     }

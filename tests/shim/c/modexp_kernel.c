@@ -43,9 +43,9 @@ static void *guarded_end(size_t bytes)
 
 static uint64_t *filled(uint64_t *end, size_t n)
 {
-    static const size_t digit_bits[] = {46, 47, 51, 52};
+    static const size_t digit_bits[] = {46, 47, 48, 51, 52};
     const enum pattern pattern = random_below(PATTERNS);
-    const size_t width = digit_bits[random_below(4)];
+    const size_t width = digit_bits[random_below(5)];
     uint64_t *x = end - n;
     for (size_t i = 0; i < n; i++)
         x[i] = pattern == RANDOM  ? random_word()
@@ -185,7 +185,7 @@ int main(int argc, char **argv)
             ends[i][role] = guarded_end(MODEXP_MAX_LIMBS * sizeof(uint64_t));
 
     for (limbs = MODEXP_MIN_LIMBS; limbs <= MODEXP_MAX_LIMBS; limbs++)
-        if (limbs % stride == 0 || limbs <= 6 || (limbs <= 48 && limbs % 8 <= 1))
+        if (limbs % stride == 0 || limbs <= 6 || (limbs <= 65 && limbs % 8 <= 1))
             check_length(limbs > 64 ? 1 : stride > 1 ? 3 : 24);
     printf("%u\n", checked);
     return 0;

@@ -1,5 +1,6 @@
 /* modexp_residue ROW: runs a kernel with two sets of secrets on a painted stack the size of an
- * async job's. Prints how many bytes it used, and in how many the two runs left different things.
+ * async job's. Prints how many bytes it used, and in how many the two runs left different things:
+ * there, and in the vector registers.
  */
 #include "kernels/modexp/modexp.h"
 
@@ -9,6 +10,7 @@
 #include <ucontext.h>
 
 enum { STACK_BYTES = 32768, PAINT = 0xa5, EXPONENT_BITS = 12, LONE_PRODUCT = MODEXP_JOBS };
+enum { VECTOR_STATE = 0xc6 };
 
 static unsigned char stack[STACK_BYTES], earlier[STACK_BYTES], scratch[1 << 18];
 static uint64_t numbers[2][4][MODEXP_MAX_LIMBS];
@@ -17,6 +19,20 @@ static struct modexp_task task = {.exponent_bits = EXPONENT_BITS};
 static int job;
 static ucontext_t start;
 
+/* As XSAVE lays them out. */
+static struct registers {
+    _Alignas(64) unsigned char x87[160];
+    unsigned char xmm[256], header[160], upper[2112];
+} registers, earlier_registers;
+
+static size_t differences(const unsigned char *a, const unsigned char *b, size_t bytes)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < bytes; i++)
+        count += a[i] != b[i];
+    return count;
+}
+
 static void compute(void)
 {
     const struct modexp_term *term = task.term;
@@ -24,6 +40,7 @@ static void compute(void)
         kernel->product->run(term->result, term->base, term[1].base, term->modulus, task.limbs);
     else
         modexp_run(kernel, &task, scratch);
+    __asm__ volatile("xsave %0" : "+m"(registers) : "a"(VECTOR_STATE), "d"(0));
 }
 
 static void run(unsigned seed)
@@ -60,7 +77,7 @@ static bool is_taken(void)
 int main(int argc, char **argv)
 {
     static const size_t lengths[] = {4, 8, 16, 24, 32, 48, 64};
-    static size_t used, differing, length;
+    static size_t used, on_stack, in_registers, length;
     kernel = modexp_kernels[strtoul(argv[argc - 1], NULL, 10)];
     getcontext(&start);
     for (length = 0; length < sizeof lengths / sizeof *lengths; length++)
@@ -70,13 +87,16 @@ int main(int argc, char **argv)
             run(0); /* binds libc's functions, which takes stack too */
             run(1);
             memcpy(earlier, stack, sizeof stack);
+            earlier_registers = registers;
             run(2);
-            for (size_t i = 0; i < sizeof stack; i++) {
-                differing += stack[i] != earlier[i];
+            on_stack += differences(stack, earlier, sizeof stack);
+            in_registers +=
+                differences(registers.xmm, earlier_registers.xmm, sizeof registers.xmm) +
+                differences(registers.upper, earlier_registers.upper, sizeof registers.upper);
+            for (size_t i = 0; i < sizeof stack; i++)
                 if (stack[i] != PAINT && sizeof stack - i > used)
                     used = sizeof stack - i;
-            }
         }
-    printf("%zu %zu\n", used, differing);
+    printf("%zu %zu %zu\n", used, on_stack, in_registers);
     return 0;
 }

@@ -9,7 +9,13 @@
 /* The loops take a constant form f, whose lengths are 0 if they serve any shape. */
 #define FORM_FIELD(m, f, field) ((f).field ? (f).field : fma_form_of(m)->field)
 
-#define ROLLED _Pragma("GCC unroll 1")
+/* A loop that is unrolled if the form is a whole shape's. */
+#define EACH(i, f, first, end, step, statement)                                                    \
+    if ((f).k) {                                                                                   \
+        UNROLL for (int i = (first); (i) < (end); (i) += (step)) statement;                        \
+    } else {                                                                                       \
+        ROLLED for (int i = (first); (i) < (end); (i) += (step)) statement;                        \
+    }
 
 /* It follows the powers. */
 struct avx2_context {

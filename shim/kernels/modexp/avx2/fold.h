@@ -19,7 +19,7 @@ struct stage {
     vec *r;
     const vec *t, *powers;
     const struct columns *starts;
-    int k, rows, vectors; /* the last of a row */
+    int k, rows, vectors; /* the vectors of a row */
     struct columns excess;
     vec origin;      /* the `high` of a column that holds nothing but the excess */
     vec high, carry; /* what the last finished vector of columns hands to the next */
@@ -86,25 +86,31 @@ FMA_INLINE void fold_block(struct stage *stage, int v, int count, bool first, st
             finish_vector(stage, v + g, sum[g], f);
 }
 
+/* Sums the first of so many blocks that share the vectors from v on. Returns its length. */
+FMA_INLINE int fold_share(struct stage *stage, int v, int blocks, struct fma_form f)
+{
+    const int left = stage->vectors - v;
+    if (left == 5 * blocks) {
+        fold_block(stage, v, 5, false, f);
+        return 5;
+    }
+    if (left >= 4 * blocks) {
+        fold_block(stage, v, 4, false, f);
+        return 4;
+    }
+    fold_block(stage, v, 3, false, f);
+    return 3;
+}
+
 /* r may be t. */
 FMA_INLINE void fold_stage(struct stage *stage, struct fma_form f)
 {
     stage->excess = columns_from(vec_of(0), f);
     stage->carry = vec_of(0);
     fold_block(stage, 0, FIRST_BLOCK, true, f);
-    for (int v = FIRST_BLOCK; v < stage->vectors;) {
-        const int left = stage->vectors - v;
-        if (left % 5 == 0) {
-            fold_block(stage, v, 5, false, f);
-            v += 5;
-        } else if (left == 3 || left == 6 || left == 7) {
-            fold_block(stage, v, 3, false, f);
-            v += 3;
-        } else {
-            fold_block(stage, v, 4, false, f);
-            v += 4;
-        }
-    }
+    const int blocks = (stage->vectors - FIRST_BLOCK + LONGEST_BLOCK - 1) / LONGEST_BLOCK;
+    int v = FIRST_BLOCK;
+    EACH(done, f, 0, blocks, 1, v += fold_share(stage, v, blocks - done, f))
     if (stage->k % FMA_WIDTH(f) == 0)
         finish_vector(stage, stage->vectors, stage->excess, f);
 }

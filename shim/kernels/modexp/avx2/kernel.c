@@ -63,9 +63,14 @@ static bool arithmetic(struct modmul *m, size_t limbs, size_t moduli)
     return true;
 }
 
+/* Timed on Zen 3, and elsewhere by `make model`. libcrypto's AVX-IFMA code is in neither. */
 static bool wins(enum modexp_job job, size_t limbs, unsigned features)
 {
-    return (features & CPU_ZEN3) && limbs >= (job == MODEXP_PAIR ? 6 : 13);
+    if (features & CPU_AVX_IFMA)
+        return false;
+    if (features & CPU_ZEN3)
+        return limbs >= (job == MODEXP_PAIR ? 6 : 13);
+    return (features & (CPU_ZEN2 | CPU_INTEL_CORE)) && limbs >= (job == MODEXP_PAIR ? 13 : 29);
 }
 
 const struct modexp_kernel modexp_avx2 = {.name = "avx2",

@@ -49,10 +49,10 @@ FMA_INLINE void add_row(struct block *block, int ahead, vec digit, int first, in
             columns_add_product(&block->sum[g], digit, &block->window[g * FMA_WIDTH(f) - ahead], f);
 }
 
-FMA_INLINE void add_rectangle(struct block *block, const real_digit *end, struct fma_form f)
+FMA_INLINE void add_rectangle(struct block *block, int rows, struct fma_form f)
 {
     ROLLED
-    for (; block->digit < end; skip_rows(block, 1, f))
+    for (int row = 0; row < rows; row++, skip_rows(block, 1, f))
         add_row(block, 0, reloaded_digit((const vec *)block->digit, 0, f), 0, BLOCK, f);
 }
 
@@ -76,14 +76,13 @@ FMA_INLINE void lower_pass(int pass, struct block *block, int first, bool square
     skip_rows(block, 1, f);
 }
 
-/* Leaves out the rows from `end` on. */
-FMA_INLINE void upper_pass(int pass, struct block *block, const real_digit *end, bool square,
-                           struct fma_form f)
+/* The factor has only so many rows left, counted from the triangle's first. */
+FMA_INLINE void upper_pass(int pass, struct block *block, int rows, bool square, struct fma_form f)
 {
     UNROLL
     for (int g = 0; g < BLOCK; g++) {
         const int ahead = g * STEP_ROWS(f, square);
-        if (block->digit + (long)ahead * f.moduli < end) {
+        if (pass < rows - ahead) {
             const vec digit = reloaded_digit((const vec *)block->digit, ahead, f);
             add_row(block, ahead, digit, 0, g, f);
             add_row(block, ahead, square ? digit * (1 - diagonal_weights(pass, f)) : digit, g,
@@ -100,15 +99,7 @@ FMA_INLINE void upper_pass(int pass, struct block *block, const real_digit *end,
         if (STEP_ROWS(f, true) > 1)                                                                \
             pass(1, __VA_ARGS__, true, f);                                                         \
     } else {                                                                                       \
-        ROLLED for (int i = 0; i < STEP_ROWS(f, false); i++) pass(0, __VA_ARGS__, false, f);       \
-    }
-
-/* A loop over v, which is unrolled if the form is a whole shape's. */
-#define EACH_VECTOR(f, first, end, step, statement)                                                \
-    if ((f).k) {                                                                                   \
-        UNROLL for (int v = (first); v < (end); v += (step)) statement;                            \
-    } else {                                                                                       \
-        ROLLED for (int v = (first); v < (end); v += (step)) statement;                            \
+        ROLLED for (int i = 0; i < STEP_ROWS(f, false); i++) pass(i, __VA_ARGS__, false, f);       \
     }
 
 /* A product being summed. */
@@ -137,7 +128,7 @@ FMA_INLINE void lower_block(int v, struct tally *tally, bool square, struct fma_
     const int whole_rows = v * STEP_ROWS(f, square);
     struct block block;
     start_block(&block, v, whole_rows < 0 ? whole_rows : 0, tally->a, tally->windows, f);
-    add_rectangle(&block, (const real_digit *)tally->a + (long)whole_rows * f.moduli, f);
+    add_rectangle(&block, whole_rows, f);
     EACH_PASS(square, f, lower_pass, &block, -v)
     UNROLL
     for (int g = 0; g < BLOCK; g++)
@@ -148,12 +139,12 @@ FMA_INLINE void lower_block(int v, struct tally *tally, bool square, struct fma_
 FMA_INLINE void upper_block(int v, struct tally *tally, bool square, struct fma_form f)
 {
     const int k = tally->k, first_row = square ? v * STEP_ROWS(f, true) : v * FMA_WIDTH(f) - k;
-    const real_digit *end = (const real_digit *)tally->a + (long)(k + 1) * f.moduli;
+    const int rows = k + 1 - first_row;
     struct block block;
     start_block(&block, v, first_row, tally->a, tally->windows, f);
-    EACH_PASS(square, f, upper_pass, &block, end)
+    EACH_PASS(square, f, upper_pass, &block, rows)
     skip_rows(&block, (long)(BLOCK - 1) * STEP_ROWS(f, square), f);
-    add_rectangle(&block, end, f);
+    add_rectangle(&block, rows - BLOCK * STEP_ROWS(f, square), f);
     UNROLL
     for (int g = 0; g < BLOCK; g++)
         if (v + g < FMA_VECTORS(f, 2 * k + 2))
@@ -170,13 +161,13 @@ FMA_INLINE void product(const struct modmul *m, const vec *a, const vec *b, bool
     const int k = FORM_FIELD(m, f, k), half = FMA_VECTORS(f, k + 1);
     struct tally tally = {a, context->windows, context->product, k, {0}, {0}};
     vec previous = {0};
-    EACH_VECTOR(f, 0, half, 1,
-                spread_vector(v, tally.windows, &previous, square ? b[v] + b[v] : b[v], false, f))
+    EACH(v, f, 0, half, 1,
+         spread_vector(v, tally.windows, &previous, square ? b[v] + b[v] : b[v], false, f))
     spread_vector(half, tally.windows, &previous, vec_of(0), true, f);
 
-    EACH_VECTOR(f, (half - 1) % BLOCK + 1 - BLOCK, half, BLOCK, lower_block(v, &tally, square, f))
+    EACH(v, f, (half - 1) % BLOCK + 1 - BLOCK, half, BLOCK, lower_block(v, &tally, square, f))
     tally.t[half - 1] = digits_carry(tally.t[half - 1], &tally.carry, f);
-    EACH_VECTOR(f, half, FMA_VECTORS(f, 2 * k + 2), BLOCK, upper_block(v, &tally, square, f))
+    EACH(v, f, half, FMA_VECTORS(f, 2 * k + 2), BLOCK, upper_block(v, &tally, square, f))
 }
 
 #endif

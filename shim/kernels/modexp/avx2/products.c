@@ -69,7 +69,7 @@ DEFINE_FUNCTIONS(1x1024, .moduli = 1, .bits = 47, .k = 22, .stage = 22)
     _Static_assert(((k)-1) * (bits) <= 64 * (limbs)-10, "a quotient needs bits of the top digit"); \
     _Static_assert(3 * (rows) / 2 + 2 < (c) && 3 * ((k) + 1) + 2 * (rows) + 12 < 4 * (c),          \
                    "sums must be exact");                                                          \
-    _Static_assert((rows) <= 48, "a product must be below 15 B N");                                \
+    _Static_assert((rows)*64 <= 48 * (c), "a product must be below 15 * 2^47 N");                  \
     _Static_assert((stage) % ((stage) < (k) ? (width) : 2) == 0, "a stage must be whole");         \
     _Static_assert((k) > 5 * (width), "blocks must be full");                                      \
     _Static_assert((limbs) <= FMA_MAX_LIMBS && (k) < FMA_MAX_DIGITS &&                             \

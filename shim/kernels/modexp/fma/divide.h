@@ -23,7 +23,7 @@ FMA_INLINE vec reciprocal(vec d, double seed)
     return y;
 }
 
-/* -q, given x / B^(k - 2). q is x / N to within 1/2 + 2^-50 |x / N|. Needs |x| < 15 B N. */
+/* -q, given x / B^(k - 2). q is x / N to within 1/2 + 2^-50 |x / N|. Needs |x| < 15 * 2^47 N. */
 FMA_INLINE vec minus_quotient(vec x_leading, const struct fma_context *context)
 {
     /* Doubles within 2^51 of this are the integers. */

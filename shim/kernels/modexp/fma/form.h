@@ -3,7 +3,7 @@
  *
  * A number is signed digits in base B. It is *normal* when no digit exceeds B/2 by more than a
  * carry. The modulus N has k digits. An operand has k + 1, padded with zeros to whole vectors, and
- * stands for its residue: it is below 15 B N. Two moduli share their vectors: p0 q0 p1 q1...
+ * stands for its residue: it is below 15 * 2^47 N. Two moduli share their vectors: p0 q0 p1 q1...
  */
 #ifndef SHIM_KERNELS_MODEXP_FMA_FORM_H
 #define SHIM_KERNELS_MODEXP_FMA_FORM_H
