@@ -26,6 +26,7 @@ make prove              check the machine proofs
 make test-upstream      run OpenSSL's own tests under the shim
 make patched            build OpenSSL from source, stock and patched
 make gate-calibration   count the gate's false alarms and catches
+make model              estimate the kernel avx2's speed on other CPUs, by llvm-mca
 make figures            redraw plots/ and refill the docs' numbers from results/
 make clean              remove what was built
 

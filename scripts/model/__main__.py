@@ -1,0 +1,37 @@
+"""`make model`: llvm-mca's speed of the kernel avx2 against stock, on CPUs that are not at hand."""
+
+import argparse
+from pathlib import Path
+
+from model import cycles, trace
+
+CPUS = ("znver3", "znver2", "broadwell", "skylake", "icelake-server", "alderlake")
+CASES = (
+    *(f"pair:{bits}" for bits in (1024, 1536, 2048)),
+    *(f"{job}:{bits}" for job in ("single", "public") for bits in (1024, 2048, 4096)),
+    "double:2048",
+)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="make model", description=__doc__)
+    parser.add_argument("program", help="built from exponentiate.c")
+    parser.add_argument("shim", type=Path)
+    parser.add_argument("--mca", default="llvm-mca-19")
+    parser.add_argument("--cpus", nargs="+", default=CPUS, help="by llvm-mca's names")
+    parser.add_argument("--cases", nargs="+", default=CASES, metavar="JOB:BITS")
+    args = parser.parse_args()
+
+    print(f"| Job, bits | {' | '.join(args.cpus)} |\n|---|{'---:|' * len(args.cpus)}")
+    for case in args.cases:
+        command = [args.program, *case.split(":")]
+        stock = trace.run(command, {})
+        ours = trace.run(command, {"LD_PRELOAD": str(args.shim.resolve()), "SHIM_MODEXP": "avx2"})
+        # llvm-mca makes stock a third too slow on Zen 3, so every CPU gets stock's best figure.
+        fewest = min(cycles.estimate(stock, cpu, args.mca) for cpu in CPUS)
+        speeds = (fewest / cycles.estimate(ours, cpu, args.mca) for cpu in args.cpus)
+        print(f"| {case} | {' | '.join(f'{speed:.2f}' for speed in speeds)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
