@@ -7,7 +7,8 @@ from collections.abc import Sequence
 
 from model.trace import Block
 
-SLICES, SLICE_INSTRUCTIONS = 10, 4_000
+SLICES, SLICE_INSTRUCTIONS = 80, 1_000
+GOLDEN = (5**0.5 - 1) / 2
 
 
 def _for_mca(instruction: str, cpu: str) -> str:
@@ -40,14 +41,10 @@ def _cycles(instructions: Sequence[str], cpu: str, mca: str) -> int:
 
 
 def estimate(blocks: Sequence[Block], cpu: str, mca: str) -> float:
-    """A long trace is judged by evenly spaced slices."""
-    total = sum(map(len, blocks))
-    if total <= SLICES * SLICE_INSTRUCTIONS:
-        return _cycles([*itertools.chain(*blocks)], cpu, mca)
-    sample: list[str] = []
-    for index in range(SLICES):
-        rest = itertools.chain.from_iterable(
-            blocks[len(blocks) * (2 * index + 1) // (2 * SLICES) :]
-        )
-        sample += itertools.islice(rest, SLICE_INSTRUCTIONS)
-    return _cycles(sample, cpu, mca) * total / len(sample)
+    """A long trace is judged by slices, spaced by the golden ratio to meet no loop's period."""
+    instructions = [*itertools.chain.from_iterable(blocks)]
+    total = len(instructions)
+    if total > SLICES * SLICE_INSTRUCTIONS:
+        starts = (int(index * GOLDEN % 1 * total) for index in range(SLICES))
+        instructions = [i for at in starts for i in instructions[at : at + SLICE_INSTRUCTIONS]]
+    return _cycles(instructions, cpu, mca) * total / len(instructions)

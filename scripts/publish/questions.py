@@ -61,9 +61,9 @@ HEADLINE_ROWS = [
     ("Blinding's time at a key's first use", first_use(ON), ""),
     ("BN_add's speed, 256 to 65,536 bits", BN_ADD, "AVX-512, less without"),
     ("Signing speed, vector add/sub forced", effect("addsub"), "AVX-512, else AVX2"),
-    (f"Signing speed, {SHIM_FAST}", SIGN, "IFMA, less with AVX-512"),
-    (f"Verifying speed, {SHIM_FAST}", VERIFY, "IFMA, less with AVX-512 after Skylake"),
-    (f"Key generation's speed, {SHIM_FAST}", KEYGEN, "IFMA, less or none without"),
+    (f"Signing speed, {SHIM_FAST}", SIGN, "IFMA, AVX-512 or AVX2"),
+    (f"Verifying speed, {SHIM_FAST}", VERIFY, "IFMA or AVX2"),
+    (f"Key generation's speed, {SHIM_FAST}", KEYGEN, "IFMA, less without"),
     ("BN_mod_inverse's speed, SHIM_INVERSE=on", INVERSE, "any"),
 ]
 

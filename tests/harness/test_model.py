@@ -1,6 +1,7 @@
 """`make model` reads QEMU's log as the instructions that ran."""
 
 import pytest
+
 from model import trace
 
 LOG = """\

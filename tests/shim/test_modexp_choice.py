@@ -21,7 +21,7 @@ def choice(tmp_path_factory):
     [
         pytest.param(f"{WIDE} IFMA AMD ZEN3", "ifma 4 4 7 5", id="zen4"),
         pytest.param(f"{WIDE} IFMA AVX_IFMA", "ifma 4 4 7 5", id="both-ifmas"),
-        pytest.param(f"{WIDE} INTEL_CORE SKYLAKE_SERVER", "avx512 13 14 0 14", id="xeon-gold"),
+        pytest.param(f"{WIDE} INTEL_CORE SKYLAKE_SERVER", "avx512 12 14 0 14", id="xeon-gold"),
         pytest.param(
             f"{WIDE} INTEL_CORE SKYLAKE_SERVER ONE_FMA", "avx2 13 29 29 29", id="xeon-silver"
         ),

@@ -21,7 +21,7 @@ struct fma_context {
     vec modulus[FMA_MAX_VECTORS];
     vec reciprocal;                          /* of N's two leading digits, in every lane */
     uint64_t limbs[2][3][FMA_MAX_LIMBS + 1]; /* for each modulus: N, the result, and scratch */
-    /* Row j, of FMA_VECTORS(k) vectors, is normal, congruent to B^(k + j), and below 0.6 N. */
+    /* Row j, of FMA_VECTORS(k) vectors, is normal, congruent to B^(k + j), and below 0.7 N. */
     vec powers[];
 };
 
