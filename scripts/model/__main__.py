@@ -7,7 +7,7 @@ from model import cycles, trace
 
 CPUS = ("znver3", "znver2", "broadwell", "skylake", "icelake-server", "alderlake")
 CASES = (
-    *(f"pair:{bits}" for bits in (1024, 1536, 2048)),
+    *(f"pair:{bits}" for bits in (896, 1024, 1536, 2048)),
     *(f"{job}:{bits}" for job in ("single", "public") for bits in (1024, 2048, 4096)),
     "double:2048",
 )

@@ -5,6 +5,18 @@
 #include <string.h>
 #include <unistd.h>
 
+/* An odd number of this length that looks random. BN_rand would fill the log with its set-up. */
+static BIGNUM *number(int bits, BN_ULONG seed)
+{
+    BIGNUM *x = BN_new();
+    int made = x && BN_one(x);
+    while (made && BN_num_bits(x) <= bits)
+        made = BN_mul_word(x, seed);
+    if (!made || !BN_mask_bits(x, bits) || !BN_set_bit(x, bits - 1))
+        exit(EXIT_FAILURE);
+    return x;
+}
+
 int main(int argc, char **argv)
 {
     if (argc != 3 || !OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG, NULL))
@@ -12,14 +24,10 @@ int main(int argc, char **argv)
     const int bits = (int)strtol(argv[2], NULL, 10);
     BN_CTX *ctx = BN_CTX_new();
     BN_MONT_CTX *mont = BN_MONT_CTX_new();
-    BIGNUM *r = BN_new(), *s = BN_new(), *a = BN_new(), *p = BN_new(), *m = BN_new();
-    /* No instruction depends on a secret's value, so m = 2^bits - 1 and a = m - 2 will do. */
-    BIGNUM *u = NULL, *v = NULL; /* DSA's exponents are public, and their bits do matter */
-    int done = BN_hex2bn(&u, "c3a5f0e19b7d26481e6fd3907ab4c58de2196f07b8d34a5c71e0962fad48b35d") &&
-               BN_hex2bn(&v, "9d41b6e8073fca52d8691e4bf027a3c6584de1b9f63a0c7215be98d4607fa3c1") &&
-               BN_set_bit(m, bits) && BN_sub_word(m, 1) && BN_copy(a, m) && BN_sub_word(a, 2) &&
-               BN_MONT_CTX_set(mont, m, ctx) &&
-               (strcmp(argv[1], "public") == 0 ? BN_set_word(p, 65537) : BN_copy(p, a) != NULL);
+    BIGNUM *r = BN_new(), *s = BN_new(), *e = BN_new();
+    const BIGNUM *m = number(bits, 3), *a = number(bits - 1, 5), *p = number(bits - 1, 7);
+    const BIGNUM *u = number(256, 11), *v = number(256, 13);
+    int done = BN_MONT_CTX_set(mont, m, ctx) && BN_set_word(e, 65537);
     /* The first turn binds symbols and fills the heap. */
     for (int turn = 0; turn < 2 && done; turn++) {
         if (strcmp(argv[1], "pair") == 0)
@@ -29,7 +37,7 @@ int main(int argc, char **argv)
         else if (strcmp(argv[1], "double") == 0)
             done = BN_mod_exp2_mont(r, a, u, p, v, m, ctx, mont);
         else
-            done = BN_mod_exp_mont(r, a, p, m, ctx, mont);
+            done = BN_mod_exp_mont(r, a, e, m, ctx, mont);
         (void)getppid();
     }
     return done ? EXIT_SUCCESS : EXIT_FAILURE;

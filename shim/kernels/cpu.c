@@ -31,7 +31,7 @@ int cpu_brand_has_one_fma(const char *brand)
 static unsigned instructions(const struct cpu_words *words)
 {
     const unsigned ymm_state = 0x06, zmm_state = 0xe6;
-    const unsigned avx512 = bit_AVX512F | bit_AVX512DQ | bit_AVX512BW | bit_AVX512VL;
+    const unsigned avx512 = bit_AVX512F | bit_AVX512DQ | bit_AVX512VL;
     const unsigned basic = words->leaf_1_ecx, extended = words->leaf_7_ebx;
     unsigned set = (basic & bit_SSE4_2 ? CPU_SSE42 : 0) | (extended & bit_BMI2 ? CPU_BMI2 : 0);
     if (!(basic & bit_AVX) || !has_all(words->saved_state, ymm_state))
@@ -39,7 +39,8 @@ static unsigned instructions(const struct cpu_words *words)
     set |= (extended & bit_AVX2 ? CPU_AVX2 : 0) | (basic & bit_FMA ? CPU_FMA : 0) |
            (words->leaf_7_1_eax & AVX_IFMA_BIT ? CPU_AVX_IFMA : 0);
     if (has_all(words->saved_state, zmm_state) && has_all(extended, avx512))
-        set |= CPU_AVX512 | (extended & bit_AVX512IFMA ? CPU_IFMA : 0);
+        set |=
+            (extended & bit_AVX512BW ? CPU_AVX512 : 0) | (extended & bit_AVX512IFMA ? CPU_IFMA : 0);
     return set;
 }
 

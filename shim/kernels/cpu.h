@@ -11,7 +11,7 @@ enum cpu_feature {
     CPU_FMA = 1 << 2, /* FMA3 */
     CPU_BMI2 = 1 << 3,
     CPU_AVX512 = 1 << 4, /* F, DQ, BW and VL */
-    CPU_IFMA = 1 << 5,   /* AVX-512's */
+    CPU_IFMA = 1 << 5,   /* AVX-512's, with F, DQ and VL: all that libcrypto's code asks for */
     CPU_AVX_IFMA = 1 << 6,
 
     /* Traits of the core, which no mask hides. */

@@ -23,14 +23,15 @@ def choice(tmp_path_factory):
         pytest.param(f"{WIDE} IFMA AVX_IFMA", "ifma 4 4 7 5", id="both-ifmas"),
         pytest.param(f"{WIDE} INTEL_CORE SKYLAKE_SERVER", "avx512 12 14 0 14", id="xeon-gold"),
         pytest.param(
-            f"{WIDE} INTEL_CORE SKYLAKE_SERVER ONE_FMA", "avx2 13 29 29 29", id="xeon-silver"
+            f"{WIDE} INTEL_CORE SKYLAKE_SERVER ONE_FMA", "avx2 14 29 29 0", id="xeon-silver"
         ),
         pytest.param("AVX2 FMA AMD ZEN3", "avx2 6 13 13 13", id="zen3"),
-        pytest.param("AVX2 FMA AMD ZEN2", "avx2 13 29 29 29", id="zen2"),
-        pytest.param("AVX2 FMA INTEL_CORE", "avx2 13 29 29 29", id="skylake"),
+        pytest.param("AVX2 FMA AMD ZEN2", "avx2 14 29 29 29", id="zen2"),
+        pytest.param("AVX2 FMA INTEL_CORE", "avx2 14 29 29 0", id="skylake"),
         pytest.param("AVX2 FMA AMD", "off", id="zen1"),
         pytest.param("AVX2 FMA", "off", id="unknown-or-hybrid"),
         pytest.param("AVX2 FMA AVX_IFMA INTEL_CORE", "off", id="avx-ifma"),
+        pytest.param("AVX2 FMA IFMA AMD ZEN3", "off", id="only-bw-hidden"),
         pytest.param("AVX2 AMD ZEN3", "off", id="fma-hidden"),
         pytest.param("FMA AMD ZEN3", "off", id="avx2-hidden"),
     ],

@@ -20,6 +20,7 @@ from shim_support import (
 
 KERNEL_DIR = ROOT / "shim" / "kernels"
 SOURCES = [
+    "cpu.c",
     "limbs_divide.c",
     *sorted(str(path.relative_to(KERNEL_DIR)) for path in KERNEL_DIR.glob("modexp/**/*.c")),
 ]

@@ -23,6 +23,9 @@ static void prepare(const struct modmul *m, const struct modexp_term *terms, voi
 static FMA_TARGET void finish(const struct modmul *m)
 {
     wipe_registers();
+    /* Where those exist, libc's memcpy has put secrets in them. */
+    if (cpu_features() & CPU_AVX512)
+        wipe_registers_from_16();
     _mm_setcsr(avx2_context_of(m)->callers_mxcsr);
 }
 
@@ -63,14 +66,15 @@ static bool arithmetic(struct modmul *m, size_t limbs, size_t moduli)
     return true;
 }
 
-/* Timed on Zen 3, and elsewhere by `make model`. libcrypto's AVX-IFMA code is in neither. */
+/* Timed on Zen 3, and elsewhere by `make model`. libcrypto's IFMA code is in neither. */
 static bool wins(enum modexp_job job, size_t limbs, unsigned features)
 {
-    if (features & CPU_AVX_IFMA)
+    if (features & (CPU_IFMA | CPU_AVX_IFMA))
         return false;
     if (features & CPU_ZEN3)
         return limbs >= (job == MODEXP_PAIR ? 6 : 13);
-    return (features & (CPU_ZEN2 | CPU_INTEL_CORE)) && limbs >= (job == MODEXP_PAIR ? 13 : 29);
+    const unsigned modelled = job == MODEXP_DOUBLE ? CPU_ZEN2 : CPU_ZEN2 | CPU_INTEL_CORE;
+    return (features & modelled) && limbs >= (job == MODEXP_PAIR ? 14 : 29);
 }
 
 const struct modexp_kernel modexp_avx2 = {.name = "avx2",

@@ -53,11 +53,7 @@ VECTOR_INLINE("avx512f") lanes blend(lanes mask, lanes set, lanes clear)
 VECTOR_INLINE("avx512f") void wipe_registers(void)
 {
 #ifndef SHIM_PORTABLE
-    __asm__ volatile(".irp n,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n\t"
-                     "vpxord %%zmm\\n, %%zmm\\n, %%zmm\\n\n\t"
-                     ".endr" ::
-                         : "xmm16", "xmm17", "xmm18", "xmm19", "xmm20", "xmm21", "xmm22", "xmm23",
-                           "xmm24", "xmm25", "xmm26", "xmm27", "xmm28", "xmm29", "xmm30", "xmm31");
+    wipe_registers_from_16();
     _mm256_zeroall();
 #endif
 }
