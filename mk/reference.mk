@@ -9,10 +9,10 @@ RUN_paired = paired --openssl $(OPENSSL_3_6) --bits 1024 2048 4096 --seconds 0.0
 RUN_first-use = first-use --openssl $(OPENSSL_3_6) --rounds 150 --time-limit 180
 RUN_addsub = addsub --time-limit 100
 RUN_tls = tls --time-limit 100
-RUN_modexp = modexp --openssl $(OPENSSL_3_6) --time-limit 100
+RUN_modexp = modexp --openssl $(OPENSSL_3_6) --rounds 60
 RUN_modexp-sizes = modexp --openssl $(OPENSSL_3_6) --time-limit 60 --operations sign verify \
 	--bits 512 768 1024 1536 2560 3584 6144 7680 15360
-RUN_keygen = keygen --openssl $(OPENSSL_3_6) --time-limit 180
+RUN_keygen = keygen --openssl $(OPENSSL_3_6) --time-limit 360
 RUN_keygen-3.0 = keygen --bits 2048 3072 --rsa-only --time-limit 60
 RUN_inverse = inverse --time-limit 20
 RUN_constant-time = constant-time --time-limit 40

@@ -1,6 +1,7 @@
 """`make model`: llvm-mca's speed of the kernel avx2 against stock, on CPUs that are not at hand."""
 
 import argparse
+import json
 from pathlib import Path
 
 from model import cycles, trace
@@ -20,8 +21,10 @@ def main() -> None:
     parser.add_argument("--mca", default="llvm-mca-19")
     parser.add_argument("--cpus", nargs="+", default=CPUS, help="by llvm-mca's names")
     parser.add_argument("--cases", nargs="+", default=CASES, metavar="JOB:BITS")
+    parser.add_argument("--out", type=Path, help="also store the rows, as JSON")
     args = parser.parse_args()
 
+    rows = []
     print(f"| Job, bits | {' | '.join(args.cpus)} |\n|---|{'---:|' * len(args.cpus)}")
     for case in args.cases:
         command = [args.program, *case.split(":")]
@@ -29,8 +32,12 @@ def main() -> None:
         ours = trace.run(command, {"LD_PRELOAD": str(args.shim.resolve()), "SHIM_MODEXP": "avx2"})
         # llvm-mca makes stock a third too slow on Zen 3, so every CPU gets stock's best figure.
         fewest = min(cycles.estimate(stock, cpu, args.mca) for cpu in CPUS)
-        speeds = (fewest / cycles.estimate(ours, cpu, args.mca) for cpu in args.cpus)
-        print(f"| {case} | {' | '.join(f'{speed:.2f}' for speed in speeds)} |", flush=True)
+        row = {"case": case}
+        row |= {cpu: f"{fewest / cycles.estimate(ours, cpu, args.mca):.2f}" for cpu in args.cpus}
+        print(f"| {' | '.join(row.values())} |", flush=True)
+        rows.append(row)
+    if args.out:
+        args.out.write_text(json.dumps({"speeds": rows}, indent=1) + "\n")
 
 
 if __name__ == "__main__":
