@@ -106,7 +106,7 @@ def test_this_cpu_is_as_linux_describes_it(library):
 
 LEAF_7 = "AVX2 BMI2 AVX512 IFMA"
 VECTORS = "AVX2 FMA AVX512 IFMA AVX_IFMA"
-ALL = " ".join(INSTRUCTIONS)
+ALL = " ".join(sorted(INSTRUCTIONS))
 FIRST = "0x1010100001000000"  # AVX, SSE4.2, FMA and FXSR
 # A setting, what it hides from 3.5 on, and what else it hides before that.
 SETTINGS = [
