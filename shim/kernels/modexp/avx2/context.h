@@ -9,12 +9,12 @@
 /* The loops take a constant form f, whose lengths are 0 if they serve any shape. */
 #define FORM_FIELD(m, f, field) ((f).field ? (f).field : fma_form_of(m)->field)
 
-/* A loop that is unrolled if the form is a whole shape's. */
-#define EACH(i, f, first, end, step, statement)                                                    \
+/* A loop over i, which is unrolled if the form is a whole shape's. */
+#define EACH(f, first, end, step, work)                                                            \
     if ((f).k) {                                                                                   \
-        UNROLL for (int i = (first); (i) < (end); (i) += (step)) statement;                        \
+        UNROLL for (int i = (first); i < (end); i += (step))(work);                                \
     } else {                                                                                       \
-        ROLLED for (int i = (first); (i) < (end); (i) += (step)) statement;                        \
+        ROLLED for (int i = (first); i < (end); i += (step))(work);                                \
     }
 
 /* It follows the powers. */

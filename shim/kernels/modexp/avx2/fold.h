@@ -110,7 +110,7 @@ FMA_INLINE void fold_stage(struct stage *stage, struct fma_form f)
     fold_block(stage, 0, FIRST_BLOCK, true, f);
     const int blocks = (stage->vectors - FIRST_BLOCK + LONGEST_BLOCK - 1) / LONGEST_BLOCK;
     int v = FIRST_BLOCK;
-    EACH(done, f, 0, blocks, 1, v += fold_share(stage, v, blocks - done, f))
+    EACH(f, 0, blocks, 1, v += fold_share(stage, v, blocks - i, f))
     if (stage->k % FMA_WIDTH(f) == 0)
         finish_vector(stage, stage->vectors, stage->excess, f);
 }

@@ -1,7 +1,6 @@
 /*
- * Each row is the last times B, less the nearest multiple of N.
- * They are made from the top down, so that the next quotient is ready when a row is done. A
- * public exponentiation spends a quarter of its time on them otherwise.
+ * Each row is the last times B, less the nearest multiple of N. A row is made from the top down, so
+ * that the next quotient is ready when it is done: a public exponent's job is short enough to gain.
  */
 #include "powers.h"
 

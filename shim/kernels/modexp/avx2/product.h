@@ -152,8 +152,7 @@ FMA_INLINE void upper_block(int v, struct tally *tally, bool square, struct fma_
                 digits_carry(columns_join(block.sum[g], &tally->high, f), &tally->carry, f);
 }
 
-/* Sets the context's product. Its digits below k may stay wide, since the fold only adds to them.
- */
+/* Sets the context's product. Digits below k may stay wide, since the fold only adds to them. */
 FMA_INLINE void product(const struct modmul *m, const vec *a, const vec *b, bool square,
                         struct fma_form f)
 {
@@ -161,13 +160,13 @@ FMA_INLINE void product(const struct modmul *m, const vec *a, const vec *b, bool
     const int k = FORM_FIELD(m, f, k), half = FMA_VECTORS(f, k + 1);
     struct tally tally = {a, context->windows, context->product, k, {0}, {0}};
     vec previous = {0};
-    EACH(v, f, 0, half, 1,
-         spread_vector(v, tally.windows, &previous, square ? b[v] + b[v] : b[v], false, f))
+    EACH(f, 0, half, 1,
+         spread_vector(i, tally.windows, &previous, square ? b[i] + b[i] : b[i], false, f))
     spread_vector(half, tally.windows, &previous, vec_of(0), true, f);
 
-    EACH(v, f, (half - 1) % BLOCK + 1 - BLOCK, half, BLOCK, lower_block(v, &tally, square, f))
+    EACH(f, (half - 1) % BLOCK + 1 - BLOCK, half, BLOCK, lower_block(i, &tally, square, f))
     tally.t[half - 1] = digits_carry(tally.t[half - 1], &tally.carry, f);
-    EACH(v, f, half, FMA_VECTORS(f, 2 * k + 2), BLOCK, upper_block(v, &tally, square, f))
+    EACH(f, half, FMA_VECTORS(f, 2 * k + 2), BLOCK, upper_block(i, &tally, square, f))
 }
 
 #endif
