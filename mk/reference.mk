@@ -10,7 +10,7 @@ RUN_first-use = first-use --openssl $(OPENSSL_3_6) --rounds 150 --time-limit 180
 RUN_addsub = addsub --time-limit 100
 RUN_tls = tls --time-limit 100
 RUN_modexp = modexp --openssl $(OPENSSL_3_6) --rounds 60
-RUN_modexp-sizes = modexp --openssl $(OPENSSL_3_6) --time-limit 60 --operations sign verify \
+RUN_modexp-sizes = modexp --openssl $(OPENSSL_3_6) --rounds 60 --operations sign verify \
 	--bits 512 768 1024 1536 2560 3584 6144 7680 15360
 RUN_keygen = keygen --openssl $(OPENSSL_3_6) --time-limit 360
 RUN_keygen-3.0 = keygen --bits 2048 3072 --rsa-only --time-limit 60
