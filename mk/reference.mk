@@ -1,8 +1,8 @@
 # The reference runs under results/MACHINE/: docs/maintainers.md.
 
 # Each run's name, and its arguments to `shimbench run` where they are more than that name.
-STUDIES ?= speed paired first-use addsub inverse modexp modexp-sizes keygen keygen-3.0 \
-	constant-time leakage threads tls startup
+STUDIES ?= speed paired first-use addsub inverse modexp modexp-sizes modexp-states \
+	keygen keygen-3.0 constant-time leakage threads tls startup
 OPENSSL_3_6 = $(UPSTREAM_OPENSSL_DIR)/3.6
 RUN_speed = speed --openssl $(OPENSSL_3_6) --bits 1024 2048 3072 4096 --time-limit 300
 RUN_paired = paired --openssl $(OPENSSL_3_6) --bits 1024 2048 4096 --seconds 0.01 --time-limit 70
@@ -12,6 +12,7 @@ RUN_tls = tls --time-limit 100
 RUN_modexp = modexp --openssl $(OPENSSL_3_6) --rounds 60
 RUN_modexp-sizes = modexp --openssl $(OPENSSL_3_6) --rounds 60 --operations sign verify \
 	--bits 512 768 1024 1536 2560 3584 6144 7680 15360
+RUN_modexp-states = modexp --openssl $(OPENSSL_3_6) --rounds 150 --operations sign verify
 RUN_keygen = keygen --openssl $(OPENSSL_3_6) --time-limit 360
 RUN_keygen-3.0 = keygen --bits 2048 3072 --rsa-only --time-limit 60
 RUN_inverse = inverse --time-limit 20
