@@ -110,8 +110,7 @@ struct tally {
     vec high, carry; /* what the last finished vector of columns hands to the next */
 };
 
-/* Fills the windows that start below vector v, and the one that is that vector, but for the last.
- */
+/* Fills the windows that end in vector v. The last vector, of zeros, needs no whole one. */
 FMA_INLINE void spread_vector(int v, vec *windows, vec *previous, vec current, bool last,
                               struct fma_form f)
 {

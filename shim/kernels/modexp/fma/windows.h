@@ -14,26 +14,6 @@ FMA_INLINE vec reloaded_digit(const vec *digits, int i, struct fma_form f)
 /* The index of the window that starts at this digit. */
 #define WINDOW(f, start) ((start) + FMA_WIDTH(f) - 1)
 
-/* Fills the windows of a, or of 2a for a square, which needs only half of those below digit 0. */
-FMA_INLINE void spread(vec *windows, const vec *a, bool for_square, struct fma_form f)
-{
-    const int width = FMA_WIDTH(f), lowest = 1 - (for_square ? width / 2 : width);
-    vec previous = {0};
-    UNROLL
-    for (int v = 0; v <= FMA_MAX_VECTORS; v++) {
-        vec current = {0};
-        if (v < FMA_VECTORS(f, f.k + 1))
-            current = for_square ? a[v] + a[v] : a[v];
-        UNROLL
-        for (int places = LANES - 1; places >= 0; places--) {
-            const int start = width * v - places;
-            if (places < width && start >= lowest && start <= f.k)
-                windows[WINDOW(f, start)] = moved_up(previous, current, places, f);
-        }
-        previous = current;
-    }
-}
-
 /*
  * A square's other factor is 2a, and its row i starts at column 2i, so that each cross product is
  * computed once. In the row's first vector, these weights drop the products left of the diagonal,
