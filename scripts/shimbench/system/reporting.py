@@ -1,6 +1,5 @@
 """The shim's report of any command, or why there is none."""
 
-import functools
 import json
 import os
 import tempfile
@@ -9,6 +8,7 @@ from typing import Self
 
 from shimbench.data.model import Json
 from shimbench.errors import MeasurementError
+from shimbench.system import report_lines
 
 # The letters of shim/report/witness.h.
 SAW_LIBCRYPTO, REFUSED, REPORTED, CHILD_REPORTED, COULD_NOT_REPORT = b"LXRCF"
@@ -81,9 +81,7 @@ class Watch:
             reports: list[Json] = [json.loads(line) for line in lines]
         except ValueError as error:
             raise MeasurementError(f"the shim's report is not JSON: {error}") from None
-        # All else describes the library of the process that did the most.
-        reports.sort(key=lambda r: (r["blinding"]["private_ops"] or 0, r["addsub"]["calls"]))
-        return functools.reduce(_plus, reversed(reports))
+        return report_lines.total(reports)
 
     def _size(self) -> int:
         try:
@@ -94,13 +92,3 @@ class Watch:
 
 def is_wanted(destination: str) -> bool:
     return destination.strip().lower() not in ("", "off", "0", "no", "false")
-
-
-def _plus(total: Json, more: Json, all_are_counts: bool = False) -> Json:
-    result = dict(total)
-    for name, value in total.items():
-        if isinstance(value, dict):
-            result[name] = _plus(value, more.get(name, {}), name == "declined")
-        elif value is not None and (all_are_counts or name.endswith(("calls", "_ops"))):
-            result[name] += more.get(name) or 0
-    return result
