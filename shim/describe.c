@@ -6,6 +6,7 @@
 #include "libcrypto/registry.h"
 #include "options.h"
 #include "report/json.h"
+#include "report/live.h"
 
 #define SCHEMA 1
 
@@ -119,4 +120,32 @@ void describe_as_text(FILE *out, const struct tally *tally)
                 tally->counts[COUNT_PRIVATE_OPS]);
     for (enum family family = 0; family < FAMILY_COUNT; family++)
         sections[family].text(out, lib, tally);
+}
+
+static const char *truth(bool value)
+{
+    return value ? "true" : "false";
+}
+
+void describe_live(void)
+{
+    const struct libcrypto *lib = subject();
+    if (!lib || !lib->attached)
+        return;
+#define FAMILY_FACTS(NAME, name, ...)                                                              \
+    {#name ".mode", option_value(OPTION_##NAME)}, {#name ".kernel", name##_use(lib).kernel},       \
+        {#name ".why_not", name##_use(lib).why_not},
+    const struct fact facts[] = {{"libcrypto.version", lib->version},
+                                 {"libcrypto.reach", reach_name(lib)},
+                                 {"libcrypto.limit", lib->limit},
+                                 {"libcrypto.link_time_optimised", truth(lib->link_time_optimised)},
+                                 {"fips_provider", truth(registry_saw(MODULE_FIPS))},
+                                 {"reporting", truth(shim_counting)},
+                                 {"fast", option_value(OPTION_FAST)},
+                                 {"blinding.mode", option_value(OPTION_BLINDING)},
+                                 {"blinding.observed_by", blinding_observed_by(lib)},
+                                 {"addsub.word_loops", truth(lib->word_loops)},
+                                 FAMILIES(FAMILY_FACTS)};
+    _Static_assert(SHIM_COUNT_OF(facts) <= LIVE_FACTS, "they fit");
+    live_publish(lib->object.dynamic, facts, SHIM_COUNT_OF(facts));
 }

@@ -10,4 +10,7 @@
 void describe_as_json(FILE *out, const struct tally *tally);
 void describe_as_text(FILE *out, const struct tally *tally);
 
+/* Brings what `shimbench status` reads up to date. */
+void describe_live(void);
+
 #endif

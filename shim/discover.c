@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "describe.h"
 #include "hooks/addsub/addsub.h"
 #include "hooks/blinding/blinding.h"
 #include "hooks/family.h"
@@ -10,6 +11,7 @@
 #include "libcrypto/registry.h"
 #include "options.h"
 #include "report/file.h"
+#include "report/live.h"
 #include "report/message.h"
 #include "report/witness.h"
 
@@ -40,12 +42,34 @@ static void attach(struct libcrypto *lib)
     redirect_end(&batch);
 }
 
+static void modules_changed(void)
+{
+    blinding_check_modules();
+    describe_live();
+}
+
+static void primary_changed(void)
+{
+    addsub_follow_primary();
+    describe_live();
+}
+
+/* Before main, and before the program can have forked. */
+static void start(void)
+{
+    static bool started;
+    if (started)
+        return;
+    started = true;
+    message_start();
+    live_start();
+}
+
 void discover(const void *initialising)
 {
-    static const struct registry_events events = {attach, blinding_check_modules,
-                                                  addsub_follow_primary};
+    static const struct registry_events events = {attach, modules_changed, primary_changed};
     int saved = errno;
-    message_start();
+    start();
     registry_update(initialising, &events);
     errno = saved;
 }

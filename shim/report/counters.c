@@ -8,6 +8,7 @@
 
 #include <linux/futex.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -38,8 +39,7 @@ static unsigned own = NOBODY;
 /* In a page that every fork wipes. If it is false, `own` is an ancestor's row. */
 static bool *has_own_row;
 
-int shim_counting;
-atomic_ullong *shim_counters;
+static atomic_ullong *own_counts;
 
 static int holder(const struct member *member)
 {
@@ -79,7 +79,7 @@ static void join(void)
     /* A forked child's one thread has the process's number. */
     member->pid = row && holder(member) ? holder(member) : getpid();
     own = (unsigned)row;
-    shim_counters = member->counts;
+    own_counts = member->counts;
 }
 
 bool counters_start(void)
@@ -94,6 +94,11 @@ bool counters_start(void)
     join();
     shim_counting = 1;
     return true;
+}
+
+void counters_count(enum counter counter)
+{
+    atomic_fetch_add_explicit(&own_counts[counter], 1, memory_order_relaxed);
 }
 
 static bool runs_at_or_above(unsigned row)

@@ -1,35 +1,15 @@
-/* What the hooks observed. Counting is on only while SHIM_REPORT is set. */
+/* The counts of each process, until they are written to the report. */
 #ifndef SHIM_REPORT_COUNTERS_H
 #define SHIM_REPORT_COUNTERS_H
 
-#include <stdatomic.h>
 #include <stdbool.h>
 
-#include "compiler.h"
-
-enum counter {
-    COUNT_PRIVATE_OPS,
-    COUNT_BLINDED_OPS,
-    COUNT_ADDSUB_CALLS,
-    COUNT_WORD_CALLS,
-    COUNT_INVERSE_CALLS,
-    COUNT_REMAINDER_CALLS,
-    COUNT_MODEXP_PAIR, /* these four in the order of enum modexp_job */
-    COUNT_MODEXP_SINGLE,
-    COUNT_MODEXP_PUBLIC,
-    COUNT_MODEXP_DOUBLE,
-    COUNT_PRODUCT_CALLS,
-    COUNT_DECLINED_SIZE, /* why an exponentiation went to libcrypto */
-    COUNT_DECLINED_OPERANDS,
-    COUNT_DECLINED_MEMORY,
-    COUNTER_COUNT
-};
-
-extern int shim_counting;
-extern atomic_ullong *shim_counters; /* this process's, on cache lines of their own */
+#include "report/count.h"
 
 /* Turns counting on, here and in children to come. Returns false if there is no memory. */
 bool counters_start(void);
+
+void counters_count(enum counter counter);
 
 /* One process's counts. */
 struct tally {
@@ -52,11 +32,5 @@ bool counters_leave(bool has_its_line);
 
 /* Hands over, once, what ended relatives, our descendants and lastly we have counted. */
 void counters_collect(tally_fn *take, void *context);
-
-static inline void count(enum counter counter)
-{
-    if (SHIM_UNLIKELY(shim_counting))
-        atomic_fetch_add_explicit(&shim_counters[counter], 1, memory_order_relaxed);
-}
 
 #endif

@@ -12,11 +12,7 @@ static struct outlet standard_error;
 
 void message_start(void)
 {
-    static bool started;
-    if (!started) {
-        standard_error = outlet_at(STDERR_FILENO);
-        started = true;
-    }
+    standard_error = outlet_at(STDERR_FILENO);
 }
 
 void message_keep_stderr(void)

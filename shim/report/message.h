@@ -8,7 +8,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Notes which file standard error is. The first call counts, and must come before main. */
+/* Notes which file standard error is. Call it before main. */
 void message_start(void);
 
 /* Keeps that file within reach, where that does no harm, even if the program closes it. */

@@ -1,5 +1,5 @@
 /*
- * SHIM_BLINDING.
+ * SHIM_BLINDING, and the count of private-key operations.
  *
  * Every private-key operation of the default provider and of a legacy RSA object goes through
  * two pointers in libcrypto's built-in RSA_METHOD, and then blinds unless the key has
@@ -14,7 +14,7 @@
 #include "libcrypto/redirect.h"
 #include "libcrypto/registry.h"
 #include "options.h"
-#include "report/counters.h"
+#include "report/count.h"
 #include "report/message.h"
 
 #define RSA_FLAG_NO_BLINDING 0x80
@@ -80,13 +80,10 @@ static int operate(const struct method *method, int op, int length, const unsign
 {
     enforce(method, rsa);
     guard_passes++;
-    if (!shim_counting)
-        return method->stock[op](length, from, to, rsa, padding);
-
-    unsigned before = conversions;
+    const unsigned before = conversions;
     int result = method->stock[op](length, from, to, rsa, padding);
-    count(COUNT_PRIVATE_OPS);
-    if (method->convert ? conversions != before : !is_unblinded(method, rsa))
+    count_always(COUNT_PRIVATE_OPS);
+    if (shim_counting && (method->convert ? conversions != before : !is_unblinded(method, rsa)))
         count(COUNT_BLINDED_OPS);
     return result;
 }
@@ -162,8 +159,6 @@ void blinding_attach(struct libcrypto *lib)
     struct method *method = &methods[lib->slot];
     *method = (struct method){.lib = lib};
     mode = option_is(OPTION_BLINDING, "app") ? APP : option_is(OPTION_BLINDING, "on") ? ON : OFF;
-    if (mode == APP && !shim_counting)
-        return;
 
     const char *failure = lib->supported ? wrap(lib, method) : lib->limit;
     if (failure && mode != APP)

@@ -1,13 +1,15 @@
 /* SHIM_INVERSE: int_bn_mod_inverse and BN_gcd on the constant-time kernels. See docs/inverse.md. */
-#include "kernels/inverse/inverse.h"
+#include <stdatomic.h>
+
 #include "hooks/choice.h"
 #include "hooks/family.h"
 #include "hooks/inverse/find.h"
 #include "hooks/inverse/remainder.h"
+#include "kernels/inverse/inverse.h"
 #include "libcrypto/numbers.h"
 #include "libcrypto/redirect.h"
 #include "options.h"
-#include "report/counters.h"
+#include "report/count.h"
 
 enum { MAX_LIMBS = 16384 / 64 };
 
@@ -69,7 +71,7 @@ static BIGNUM *serve_inverse(BIGNUM *in, const BIGNUM *a, const BIGNUM *m, BN_CT
     BIGNUM *r = NULL;
     *no_inverse = 0;
     if (confirm_once(target, ctx)) {
-        count(COUNT_INVERSE_CALLS);
+        count_always(COUNT_INVERSE_CALLS);
         if (inverse_mod(target->kernel, space.limbs, a->d, a->top, a->neg != 0, m->d, m->top,
                         space.limbs + m->top))
             r = in ? in : target->bn_new();
@@ -93,7 +95,7 @@ static int serve_gcd(BIGNUM *r, const BIGNUM *a, const BIGNUM *b, BN_CTX *ctx)
     if (!can_serve(r, a, b) || !open_room(target, &space, limbs, a, b))
         return target->stock_gcd(r, a, b, ctx);
 
-    count(COUNT_INVERSE_CALLS);
+    count_always(COUNT_INVERSE_CALLS);
     inverse_gcd(target->kernel, space.limbs, a->d, a->top, b->d, b->top, space.limbs + limbs);
     int stored = numbers_store(&target->numbers, r, space.limbs, limbs);
     numbers_close(&target->numbers, &space, limbs);

@@ -2,7 +2,7 @@
 
 #include "kernels/limbs.h"
 #include "kernels/modexp/remainder.h"
-#include "report/counters.h"
+#include "report/count.h"
 
 /* libcrypto divides limb by limb too, so this reveals no more. Its primes are all short. */
 static uint64_t wide_remainder_var(const BIGNUM *a, uint64_t divisor)

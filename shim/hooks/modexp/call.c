@@ -1,7 +1,7 @@
 #include "hooks/modexp/call.h"
 
 #include "kernels/limbs.h"
-#include "report/counters.h"
+#include "report/count.h"
 
 enum { MAX_EXPONENT_LIMBS = 2 * MODEXP_MAX_LIMBS };
 
@@ -59,7 +59,7 @@ static size_t counted_bits(enum modexp_job job, const BIGNUM *exponent)
 
 static int decline(enum counter reason)
 {
-    count(reason);
+    count_always(reason);
     return MODEXP_DECLINED;
 }
 
@@ -106,7 +106,7 @@ int modexp_serve(const struct modexp_server *server, enum modexp_job job,
                                             call[i].mont_ctx ? square : NULL};
     }
     modexp_run(server->kernel, &task, room.limbs + terms * each);
-    count(COUNT_MODEXP_PAIR + job);
+    count_always(COUNT_MODEXP_PAIR + job);
 
     const int stored =
         numbers_store(numbers, call[0].result, task.term[0].result, limbs) &&

@@ -1,0 +1,7 @@
+/* The same as shimbench's. */
+#ifndef SHIM_VERSION_H
+#define SHIM_VERSION_H
+
+#define SHIM_VERSION "0.1.0"
+
+#endif
