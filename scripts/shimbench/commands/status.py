@@ -1,0 +1,84 @@
+"""`shimbench status`."""
+
+import argparse
+import contextlib
+import json
+import time
+from collections import Counter
+from collections.abc import Hashable
+from datetime import UTC, datetime
+
+import psutil
+
+from shimbench.arguments import command_parser, positive_float, positive_int
+from shimbench.data.model import Json
+from shimbench.errors import Exit, InputError
+from shimbench.report import service
+from shimbench.system import diagnosis, live
+
+SUMMARY = "say whether the shim is at work in running processes, and what it has served"
+EXAMPLES = """\
+It reads their memory through /proc, which usually takes root, and sends them no signal. It exits 0
+if the shim is at work, 1 if it is absent or serves nothing that was asked for, and 2 if it
+can't tell.
+
+examples:
+  shimbench status $(cat /run/nginx.pid)
+  shimbench status --watch $(pidof haproxy)
+"""
+
+
+def main(argv: list[str]) -> int:
+    args = _parse(argv)
+    everyone = live.look(_process(pid) for pid in args.pids)
+    for pid in set(args.pids) - {seen.pid for seen in everyone}:
+        raise InputError(f"process {pid} has ended: name one that runs")
+    status = service.assess(args.pids, everyone, live.total(everyone))
+    if status["unreadable"]:
+        raise InputError(f"cannot read process {status['unreadable'][0]}. {diagnosis.PERMISSION}")
+    print(json.dumps(status) if args.json else service.as_text(status), flush=True)
+    if args.watch:
+        status = _watch(everyone, status, args)
+    return Exit.OK if status["at_work"] else Exit.FAILED
+
+
+def _parse(argv: list[str]) -> argparse.Namespace:
+    parser = command_parser("status", SUMMARY, EXAMPLES)
+    add = parser.add_argument
+    add("pids", nargs="+", type=positive_int, metavar="PID", help="with all of its descendants")
+    add("--json", action="store_true", help="one JSON object; with --watch, one on each line")
+    add("--watch", action="store_true", help="then print rates, until they end or Ctrl-C")
+    add("--interval", type=positive_float, default=1, metavar="SECONDS", help="default: 1")
+    return parser.parse_intermixed_args(argv)
+
+
+def _process(pid: int) -> psutil.Process:
+    try:
+        return psutil.Process(pid)
+    except (psutil.NoSuchProcess, OverflowError):
+        raise InputError(f"there is no process {pid}: name one that runs") from None
+
+
+def _watch(everyone: list[live.Seen], status: Json, args: argparse.Namespace) -> Json:
+    """Follows a process that outlives its parent, as nginx's new master does after an upgrade, and
+    keeps the counts of those that have gone. Returns the last status."""
+    kept: dict[Hashable, Counter[str]] = dict(live.accounts(everyone))
+    then = time.monotonic()
+    with contextlib.suppress(KeyboardInterrupt):
+        while everyone:
+            time.sleep(args.interval)
+            everyone, now = live.look(seen.process for seen in everyone), time.monotonic()
+            for key, counts in live.accounts(everyone):
+                if isinstance(key, int):  # a family's, which holds its members'
+                    kept = {
+                        k: c for k, c in kept.items() if not isinstance(k, tuple) or k[0] != key
+                    }
+                kept[key] = counts
+            pids = {seen.pid for seen in everyone}
+            heads = [seen.pid for seen in everyone if seen.parent not in pids]
+            before, status = status, service.assess(heads, everyone, sum(kept.values(), Counter()))
+            status["time"] = datetime.now(UTC).isoformat(timespec="seconds")
+            status["rates"] = {n: (status[n] - before[n]) / (now - then) for n in service.TOTALS}
+            print(json.dumps(status) if args.json else service.as_rates(status, before), flush=True)
+            then = now
+    return status

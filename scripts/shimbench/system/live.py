@@ -1,0 +1,143 @@
+"""The shim's counts in running processes and their descendants, read without disturbing them."""
+
+import contextlib
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass, field
+
+import psutil
+
+from shimbench.data.model import Json
+from shimbench.system import beacon
+from shimbench.system.beacon import Beacon, Mapping
+
+FAMILIES = ("addsub", "inverse", "modexp")
+PRIVATE_OPS = "blinding.private_ops"
+SERVED = {
+    "inverse": ("inverse.calls",),
+    "modexp": ("modexp.calls", "modexp.single_calls", "modexp.public_calls", "modexp.double_calls"),
+}
+DECLINED = ("modexp.declined.size", "modexp.declined.operands", "modexp.declined.memory")
+ALWAYS_COUNTED = (PRIVATE_OPS, *SERVED["inverse"], *SERVED["modexp"], *DECLINED)
+TRUTHS = ("libcrypto.link_time_optimised", "fips_provider", "addsub.word_loops", "reporting")
+
+
+@dataclass(frozen=True)
+class Seen:
+    """One process at one moment."""
+
+    process: psutil.Process
+    parent: int
+    name: str
+    """The kernel's name for it. Its arguments may hold secrets."""
+    readable: bool = False
+    mapped: list[Mapping] = field(default_factory=list)
+    shim: Beacon | None = None
+
+    @property
+    def pid(self) -> int:
+        return self.process.pid
+
+
+def look(heads: Iterable[psutil.Process]) -> list[Seen]:
+    """Each running process once, and a parent before its children."""
+    children = defaultdict(list)
+    for process in psutil.process_iter(["ppid"]):
+        children[process.info["ppid"]].append(process)
+    found: dict[int, Seen] = {}
+    waiting = [head for head in heads if head.is_running()][::-1]
+    while waiting:
+        process = waiting.pop()
+        if process.pid not in found and (seen := _see(process)):
+            found[process.pid] = seen
+            waiting += children[process.pid][::-1]
+    return list(found.values())
+
+
+def _see(process: psutil.Process) -> Seen | None:
+    try:
+        if process.status() == psutil.STATUS_ZOMBIE:
+            return None
+        parent, name = process.ppid(), process.name()
+        try:
+            mapped = beacon.mappings(process.pid)
+            shim = beacon.read(process.pid, mapped) if mapped else None
+            return Seen(process, parent, name, True, mapped, shim)
+        except PermissionError:
+            return Seen(process, parent, name) if process.is_running() else None
+    except (psutil.NoSuchProcess, FileNotFoundError, ProcessLookupError):
+        return None
+
+
+def accounts(everyone: list[Seen]) -> Iterator[tuple[Hashable, Counter[str]]]:
+    """Counts that add up to the total, each under a key that lasts from one look to the next.
+
+    That is a whole family's, ended members included, unless it is the family of an ancestor who
+    was not asked about.
+    """
+    pids = {seen.pid for seen in everyone}
+    families: dict[int, list[tuple[Seen, Beacon]]] = defaultdict(list)
+    for seen in everyone:
+        if seen.shim:
+            families[seen.shim.family_id].append((seen, seen.shim))
+    for inode, members in families.items():
+        outsiders = (seen for seen, _ in members if seen.parent not in pids)
+        if inode and not any(_parent_shares(seen, inode) for seen in outsiders):
+            yield inode, members[-1][1].family  # the last to be read
+        else:
+            yield from (((inode, seen.process), shim.own) for seen, shim in members)
+
+
+def _parent_shares(seen: Seen, inode: int) -> bool:
+    with contextlib.suppress(psutil.Error, FileNotFoundError, ProcessLookupError):
+        try:
+            return any(m.inode == inode and "s" in m.access for m in beacon.mappings(seen.parent))
+        except PermissionError:
+            return psutil.Process(seen.parent).name() == seen.name
+    return False
+
+
+def total(everyone: list[Seen]) -> Counter[str]:
+    return sum((counts for _, counts in accounts(everyone)), Counter())
+
+
+def as_report(shim: Beacon, counts: Counter[str]) -> Json:
+    """In the shape of a report's line. What only SHIM_REPORT counts is otherwise null."""
+    facts = shim.facts
+    values: Json = {
+        name: value == "true" if name in TRUTHS else value for name, value in facts.items()
+    }
+    reporting = values.pop("reporting", False)
+    values |= {n: counts[n] if reporting or n in ALWAYS_COUNTED else None for n in shim.own}
+    values |= {f"{family}.kernel": facts.get(f"{family}.kernel") or "off" for family in FAMILIES}
+    values["libcrypto.path"] = shim.library.path if shim.library else None
+    if not facts.get("blinding.observed_by"):
+        values |= {PRIVATE_OPS: None, "blinding.blinded_ops": None}
+    report: Json = {}
+    for dotted, value in values.items():
+        *sections, name = dotted.split(".")
+        place = report
+        for section in sections:
+            if not isinstance(place.get(section), dict):
+                place[section] = {}
+            place = place[section]
+        place[name] = value
+    return report | {"version": shim.version}
+
+
+def total_report(pids: Iterable[int]) -> Json | None:
+    """The summed counts of these processes and their descendants, or None if the shim works in
+    none that can be read.
+
+    All else describes the process that did the most. It has a report line's fields but for
+    `schema`, `pid`, `program`, `time`, `written_at`, `other_libcryptos`, `kernels`, `modexp.serves`
+    and `addsub.vector_from_bits`.
+    """
+    heads = []
+    for pid in pids:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            heads.append(psutil.Process(pid))
+    everyone = look(heads)
+    shims = [seen.shim for seen in everyone if seen.shim and seen.shim.library]
+    busiest = max(shims, key=lambda shim: (shim.own[PRIVATE_OPS], shim.own.total()), default=None)
+    return as_report(busiest, total(everyone)) if busiest else None
