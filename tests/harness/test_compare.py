@@ -116,6 +116,8 @@ def test_the_line_to_paste_works_and_comes_only_with_a_gain(tmp_path, compare):
         (["--", "openssl", "dgst", "caf\udce9"], 2, "not UTF-8"),
         (["--", "mkdir", "once"], 1, "--prepare can undo"),
         (["--timeout", "0.3", "--", "sh", "-c", "setsid sleep 60 & sleep 60"], 1, "hung"),
+        (["--ready", "true", "--", "true"], 2, "give its --load"),
+        (["--load", "true", "--ready", "no-such-program", "--", "true"], 2, "no such executable"),
         (["--load", "true", "--", "false"], 1, "ended before it listened"),
         (["--timeout", "0.3", "--load", "true", "--", "sleep", "60"], 1, "listened on no socket"),
     ],
@@ -185,6 +187,24 @@ def test_the_workers_of_an_nginx_that_detaches_are_counted(tmp_path, compare, po
         "--rounds", 1, "--load", client(port, 2), "--", *nginx.command(tmp_path)
     )
     assert (status, "2 RSA private-key operations" in printed) == (0, True), printed
+
+
+def test_the_load_waits_until_the_server_is_ready(tmp_path, compare, port):
+    server = f"openssl s_server -accept 127.0.0.1:{port} -key key.pem -cert cert.pem -www".split()
+    script(tmp_path / "ready", "if [ -e asked ]; then touch is-ready; else touch asked; false; fi")
+    script(tmp_path / "load", f"rm asked is-ready && {client(port, 1)}")
+    status, printed = compare(
+        "--rounds", 1, "--ready", "./ready", "--load", "./load", "--", *server
+    )
+    assert status == 0, printed
+
+
+def test_a_server_that_never_gets_ready_is_not_loaded(tmp_path, compare, monkeypatch):
+    monkeypatch.setattr(family.Family, "listening", lambda *_, **__: True)
+    flags = ["--timeout", 0.3, "--ready", "false", "--load", "touch loaded"]
+    status, printed = compare(*flags, "--", "sleep", 60)
+    assert (status, "was not ready within 0.3 s" in printed) == (1, True), printed
+    assert not (tmp_path / "loaded").exists()
 
 
 def test_a_load_that_misses_the_server_is_refused(compare, port):

@@ -18,6 +18,7 @@ from shimbench.measure import hyperfine
 from shimbench.system import children, family
 
 STOPPING_SECONDS = 10
+READY_POLL_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
@@ -26,10 +27,12 @@ class OwnCommand:
     load: Sequence[str] | None
     """Makes `words` a server."""
     prepare: Sequence[str] | None
+    ready: Sequence[str] | None
+    """Succeeds once the server can be loaded."""
     timeout: float
     cpu: int | None
     plain_env: Mapping[str, str]
-    """For the load and the preparation. Only hyperfine gives the latter its side's instead."""
+    """For all but `words`. Only hyperfine gives the preparation its side's instead."""
 
     def once(self, env: Mapping[str, str]) -> float:
         """The command's seconds on the wall clock, or the server's of CPU time under its load."""
@@ -70,12 +73,22 @@ class OwnCommand:
                     raise _noted(MeasurementError(f"the server ended {when}: {error}"), log)
 
             deadline = time.monotonic() + self.timeout
-            while not server.listening():
+            while not server.listening(if_hidden=bool(self.ready)):
                 require_alive("before it listened")
                 if time.monotonic() > deadline:
                     late = f"listened on no socket within {self.timeout:g} s: raise --timeout"
                     raise _noted(MeasurementError(f"{_shown(self.words)} {late}"), log)
                 time.sleep(family.POLL_SECONDS)
+            while self.ready and (refusal := self._not_ready(self.ready)):
+                require_alive("before it was ready")
+                if time.monotonic() > deadline:
+                    late = (
+                        f"was not ready within {self.timeout:g} s: mend --ready, or raise --timeout"
+                    )
+                    error = MeasurementError(f"the server {late}. Last, {refusal}")
+                    error.__notes__ = getattr(refusal, "__notes__", [])
+                    raise _noted(error, log)
+                time.sleep(READY_POLL_SECONDS)
             before = server.cpu_seconds_at_rest()
             try:
                 self._finish(load, self.plain_env)
@@ -88,6 +101,13 @@ class OwnCommand:
                 )
             server.stop(STOPPING_SECONDS)
             return used
+
+    def _not_ready(self, ready: Sequence[str]) -> MeasurementError | None:
+        try:
+            self._finish(ready, self.plain_env)
+        except MeasurementError as error:
+            return error
+        return None
 
     def _finish(self, words: Sequence[str], env: Mapping[str, str], cpu: int | None = None) -> None:
         with self._started(words, env, cpu) as (process, log):

@@ -37,6 +37,7 @@ class Compare(Study):
         switches.add_to(parser)
         add = parser.add_argument
         add("--load", type=words, metavar="'CMD'", help="COMMAND is a server, and this its load")
+        add("--ready", type=words, metavar="'CMD'", help="succeeds once the server can be loaded")
         add("--prepare", type=words, metavar="'CMD'", help="run this, untimed, before each run")
         add(
             "--timeout",
@@ -51,7 +52,10 @@ class Compare(Study):
             raise InputError("name a command after --")
         if args.bits:
             raise InputError("--bits: the command brings its own keys: leave it out")
-        every_word = [*args.own_command, *(args.load or ()), *(args.prepare or ())]
+        if args.ready and not args.load:
+            raise InputError("--ready waits for a server: give its --load too")
+        helpers = [line for line in (args.load, args.prepare, args.ready) if line]
+        every_word = [word for line in (args.own_command, *helpers) for word in line]
         if any(re.match(r"(.*=)?<(dir|openssl|tmp)\d*>", word) for word in every_word):
             raise InputError("a stored run keeps no private path, so this one cannot be resumed")
         if not args.load:
@@ -65,12 +69,12 @@ class Compare(Study):
         given = switches.users_environment()
         plain = {name: value for name, value in given.items() if name not in OURS}
         self._command = OwnCommand(
-            args.own_command, args.load, args.prepare, args.timeout, args.cpu, plain
+            args.own_command, args.load, args.prepare, args.ready, args.timeout, args.cpu, plain
         )
         self._library = target.openssl.libcrypto if args.openssl else None
         self._env = _pointed_at(target, plain) if args.openssl else plain
-        for line, env in ((args.own_command, self._env), (args.load, plain), (args.prepare, plain)):
-            if line and not shutil.which(line[0], path=env.get("PATH")):
+        for line, env in ((args.own_command, self._env), *((line, plain) for line in helpers)):
+            if not shutil.which(line[0], path=env.get("PATH")):
                 raise InputError(
                     f"cannot run {line[0]!r}: no such executable. No shell is involved: for "
                     "pipes or variables, use sh -c '...'"

@@ -44,14 +44,23 @@ class Family:
             dead |= unseen
         return False
 
-    def listening(self) -> bool:
-        """On a socket of its own, so that no load is ever aimed at another's server too early."""
+    def listening(self, if_hidden: bool = False) -> bool:
+        """On a socket of its own, so that no load is ever aimed at another's server too early.
+
+        `if_hidden` is the answer for a process whose sockets we may not see.
+        """
         for member in self.members():
-            with contextlib.suppress(psutil.NoSuchProcess, psutil.AccessDenied):
+            try:
                 sockets = member.net_connections("all")
-                # Only TCP has a state. Any other socket serves if it has a name and no peer.
-                if any(s.status in WAITING and s.laddr and not s.raddr for s in sockets):
+            except psutil.NoSuchProcess:
+                continue
+            except psutil.AccessDenied:
+                if if_hidden:
                     return True
+                continue
+            # Only TCP has a state. Any other socket serves if it has a name and no peer.
+            if any(s.status in WAITING and s.laddr and not s.raddr for s in sockets):
+                return True
         return False
 
     def cpu_seconds(self) -> float:
