@@ -2,13 +2,10 @@
 #ifndef SHIM_DESCRIBE_H
 #define SHIM_DESCRIBE_H
 
-#include <stdio.h>
-
-#include "report/counters.h"
+#include "report/report.h"
 
 /* Each needs a library in the registry. The JSON is one line. */
-void describe_as_json(FILE *out, const struct tally *tally);
-void describe_as_text(FILE *out, const struct tally *tally);
+report_format describe_as_json, describe_as_text;
 
 /* Brings what `shimbench status` reads up to date. */
 void describe_live(void);

@@ -1,27 +1,37 @@
 #include "discover.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include "describe.h"
 #include "hooks/addsub/addsub.h"
 #include "hooks/blinding/blinding.h"
 #include "hooks/family.h"
-#include "hooks/sandbox.h"
+#include "hooks/libc.h"
 #include "libcrypto/redirect.h"
 #include "libcrypto/registry.h"
 #include "options.h"
-#include "report/file.h"
+#include "report/count.h"
 #include "report/live.h"
 #include "report/message.h"
+#include "report/origin.h"
+#include "report/report.h"
 #include "report/witness.h"
+
+static void prepare_report(void)
+{
+    origin_note();
+    libc_watch();
+}
 
 static void configure(void)
 {
     witness(SAW_LIBCRYPTO);
     options_read();
     if (option_report()) {
-        report_file_start(option_report());
-        sandbox_watch();
+        prepare_report();
+        const bool readable = strcmp(option_report(), "stderr") == 0;
+        report_start(option_report(), readable ? describe_as_text : describe_as_json);
     }
 }
 
@@ -32,7 +42,7 @@ static void attach(struct libcrypto *lib)
         configure();
         configured = 1; /* only now: the child of a fork meanwhile has to start again */
     }
-    if (option_report())
+    if (shim_counting)
         libcrypto_keep_path(lib);
     struct redirect_batch batch;
     redirect_begin(&batch);
@@ -63,6 +73,8 @@ static void start(void)
     started = true;
     message_start();
     live_start();
+    if (option_report_is_set()) /* else the program may still set it before it loads libcrypto */
+        prepare_report();
 }
 
 void discover(const void *initialising)
@@ -70,6 +82,8 @@ void discover(const void *initialising)
     static const struct registry_events events = {attach, modules_changed, primary_changed};
     int saved = errno;
     start();
+    if (initialising)
+        libc_follow(initialising);
     registry_update(initialising, &events);
     errno = saved;
 }

@@ -2,11 +2,8 @@
 #include <unistd.h>
 
 #include "compiler.h"
-#include "describe.h"
 #include "discover.h"
-#include "hooks/sandbox.h"
 #include "libcrypto/object.h"
-#include "report/file.h"
 #include "report/report.h"
 
 static int started;
@@ -36,7 +33,5 @@ __attribute__((constructor)) static void start(void)
 
 __attribute__((destructor)) static void stop(void)
 {
-    if (shim_counting)
-        report_write(report_file_is_stderr() ? describe_as_text : describe_as_json,
-                     sandbox_suspected());
+    report_write(AT_EXIT);
 }

@@ -25,28 +25,28 @@ static const struct {
 
 static const char *chosen[OPTION_COUNT];
 static int given[OPTION_COUNT];
-static char *report;
+static const char *report;
 
-struct text {
+struct span {
     const char *start;
     size_t length;
 };
 
-static struct text read_trimmed(const char *variable)
+static struct span read_trimmed(const char *variable)
 {
     static const char spaces[] = " \t\r\n\v\f";
     const char *start = secure_getenv(variable);
     if (!start)
-        return (struct text){"", 0};
+        return (struct span){"", 0};
     start += strspn(start, spaces);
     size_t length = strlen(start);
     while (length && strchr(spaces, start[length - 1]))
         length--;
-    return (struct text){start, length};
+    return (struct span){start, length};
 }
 
 /* Folds case by hand, because strncasecmp follows the program's locale. */
-static int spells(struct text text, const char *word)
+static int spells(struct span text, const char *word)
 {
     if (strlen(word) != text.length)
         return 0;
@@ -58,7 +58,7 @@ static int spells(struct text text, const char *word)
     return 1;
 }
 
-static const char *switch_word(struct text text)
+static const char *switch_word(struct span text)
 {
     static const char *const words[][2] = {
         {"off", "on"}, {"0", "1"}, {"no", "yes"}, {"false", "true"}};
@@ -82,7 +82,7 @@ static const char *value_at(enum option option, size_t index)
 
 static const char *parse(enum option option)
 {
-    struct text text = read_trimmed(table[option].variable);
+    struct span text = read_trimmed(table[option].variable);
     given[option] = text.length != 0;
     if (!given[option])
         return table[option].family != NO_FAMILY && option_is(OPTION_FAST, "on")
@@ -104,17 +104,24 @@ static const char *parse(enum option option)
                 text.length < 100 ? (int)text.length : 100, text.start, known);
 }
 
-static char *parse_report(void)
+int option_report_is_set(void)
 {
-    struct text text = read_trimmed("SHIM_REPORT");
+    struct span text = read_trimmed("SHIM_REPORT");
     const char *word = switch_word(text);
-    if (!text.length || (word && strcmp(word, "off") == 0))
+    return text.length && !(word && strcmp(word, "off") == 0);
+}
+
+static const char *parse_report(void)
+{
+    if (!option_report_is_set())
         return NULL;
-    char *value =
-        word || spells(text, "stderr") ? strdup("stderr") : strndup(text.start, text.length);
-    if (!value)
-        shim_refuse("SHIM_REPORT: out of memory");
-    return value;
+    struct span text = read_trimmed("SHIM_REPORT");
+    if (switch_word(text) || spells(text, "stderr") || spells(text, "-"))
+        return "stderr";
+    const char *path = strndup(text.start, text.length);
+    if (!path)
+        shim_warn("SHIM_REPORT: out of memory; there will be no report");
+    return path;
 }
 
 void options_read(void)

@@ -27,7 +27,10 @@ enum option option_of(enum family family);
 _Noreturn void option_refuse(enum option option, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-/* SHIM_REPORT without surrounding spaces, or NULL. */
+/* Whether SHIM_REPORT asks for one at this moment. It needs no options_read. */
+int option_report_is_set(void);
+
+/* "stderr", a path without surrounding spaces, or NULL. */
 const char *option_report(void);
 
 #endif

@@ -10,11 +10,10 @@
 #ifndef SHIM_HOOKS_FAMILY_H
 #define SHIM_HOOKS_FAMILY_H
 
-#include <stdio.h>
-
 #include "families.h"
 #include "libcrypto/library.h"
-#include "report/counters.h"
+#include "report/tallies.h"
+#include "report/text.h"
 
 /* What a family does in one libcrypto. */
 struct kernel_use {
@@ -25,8 +24,8 @@ struct kernel_use {
 #define FAMILY_HOOKS(NAME, name, ...)                                                              \
     void name##_attach(struct libcrypto *lib);                                                     \
     struct kernel_use name##_use(const struct libcrypto *lib);                                     \
-    void name##_json(FILE *out, const struct libcrypto *lib, const struct tally *tally);           \
-    void name##_text(FILE *out, const struct libcrypto *lib, const struct tally *tally);
+    void name##_json(struct text *out, const struct libcrypto *lib, const struct tally *tally);    \
+    void name##_text(struct text *out, const struct libcrypto *lib, const struct tally *tally);
 FAMILIES(FAMILY_HOOKS)
 
 #endif

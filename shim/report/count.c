@@ -1,7 +1,7 @@
 #include "report/count.h"
 
-#include "report/counters.h"
 #include "report/live.h"
+#include "report/tallies.h"
 
 int shim_counting;
 
@@ -9,5 +9,5 @@ void count_always(enum counter counter)
 {
     live_count(counter);
     if (shim_counting)
-        counters_count(counter);
+        tallies_count(counter);
 }

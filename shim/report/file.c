@@ -2,89 +2,99 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "report/counters.h"
+#include "report/filter.h"
 #include "report/message.h"
+#include "report/origin.h"
 #include "report/outlet.h"
-
-#define APPEND (O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY)
 
 static bool to_stderr;
 static struct outlet outlet;
 static struct stat root; /* after a chroot, the path means another file */
-static char *path;       /* absolute, in case the program changes directory */
+static char *path;
 
-/* Whether a process that ran as root before an exec left us its spare descriptor of this file. */
-static bool is_inherited(void)
+/* A file is opened for reading too, if it may be, so that we can see how it ends. */
+static int open_to_append(bool regular, int flags)
 {
-    char link[32], target[PATH_MAX] = "";
-    snprintf(link, sizeof link, "/proc/self/fd/%d", OUTLET_SPARE_FD);
-    const int flags = fcntl(OUTLET_SPARE_FD, F_GETFL);
-    return flags >= 0 && flags & O_APPEND && readlink(link, target, sizeof target - 1) > 0 &&
-           strcmp(target, path) == 0;
-}
-
-/* A link such as /dev/stdout is followed now, while it still means what the user meant. */
-static char *absolute(const char *name)
-{
-    char *resolved = realpath(name, NULL);
-    return resolved ? resolved : strdup(name);
+    flags |= O_APPEND | O_CLOEXEC | O_NOCTTY | O_NONBLOCK;
+    const int fd = regular ? open(path, flags | O_RDWR, 0666) : -1;
+    return fd >= 0 ? fd : open(path, flags | O_WRONLY, 0666);
 }
 
 static bool open_file(const char *name)
 {
-    const int fd = open(name, APPEND | O_CREAT, 0666), cause = errno;
-    path = absolute(name);
-    if (path && is_inherited()) {
-        outlet = outlet_at(OUTLET_SPARE_FD);
-        outlet.spare = OUTLET_SPARE_FD;
-    } else if (path && fd >= 0) {
-        outlet = outlet_at(fd);
-        /* Root's children may become a user who can't open it, and then exec. */
-        outlet_keep(&outlet, fd, geteuid() == 0);
+    path = origin_path(name);
+    if (!path)
+        return false;
+    struct stat file;
+    const int fd =
+        open_to_append(fstatat(AT_FDCWD, path, &file, 0) || S_ISREG(file.st_mode), O_CREAT);
+    if (fd < 0)
+        return false;
+    outlet = outlet_at(fd);
+    outlet_keep(&outlet, fd);
+    close(fd);
+    fstatat(AT_FDCWD, "/", &root, 0);
+    /* A link such as /dev/stdout is followed now, while it still means what the user meant. */
+    char *resolved = realpath(path, NULL);
+    if (resolved) {
+        free(path);
+        path = resolved;
     }
-    if (fd >= 0)
-        close(fd);
-    stat("/", &root);
-    errno = path ? cause : ENOMEM;
-    return outlet.file.st_mode != 0;
+    return true;
 }
 
-bool report_file_is_stderr(void)
+bool report_file_start(const char *name)
 {
-    return to_stderr;
-}
-
-void report_file_start(const char *name)
-{
-    if (!counters_start())
-        shim_refuse("SHIM_REPORT=%s: no memory for the counts; unset it", name);
     to_stderr = strcmp(name, "stderr") == 0;
     if (to_stderr)
         message_keep_stderr();
-    else if (!open_file(name))
-        shim_refuse("SHIM_REPORT=%s: %s; name a writable file, or stderr", name, strerror(errno));
+    return to_stderr || open_file(name);
+}
+
+/* A line that another process is writing this instant looks torn too, but the file then grows. */
+static bool ends_torn(int fd)
+{
+    enum { LOOKS = 3, PAUSE_MS = 10 };
+    off_t before = -1;
+    for (int look = 0; look < LOOKS; look++) {
+        const struct stat file = outlet_at(fd).file;
+        char last;
+        if (!S_ISREG(file.st_mode) || !file.st_size || !filter_permits(ERRAND_READ) ||
+            pread(fd, &last, 1, file.st_size - 1) != 1 || last == '\n')
+            return false;
+        if (file.st_size == before)
+            break;
+        before = file.st_size;
+        poll(NULL, 0, PAUSE_MS);
+    }
+    return true;
+}
+
+static bool append(int fd, const char *text, size_t length)
+{
+    const size_t skipped = !ends_torn(fd);
+    return outlet_write(fd, text + skipped, length - skipped);
 }
 
 /* A file may have been removed, and is made anew. A pipe or a device must be the same one. */
 static bool append_by_path(const char *text, size_t length)
 {
     struct stat now;
-    if (stat("/", &now) || now.st_dev != root.st_dev || now.st_ino != root.st_ino) {
+    if (fstatat(AT_FDCWD, "/", &now, 0) || now.st_dev != root.st_dev || now.st_ino != root.st_ino) {
         errno = ENOENT;
         return false;
     }
     const bool regular = S_ISREG(outlet.file.st_mode);
-    const int fd = open(path, APPEND | O_NONBLOCK | (regular ? O_CREAT | O_NOFOLLOW : 0), 0666);
+    const int fd = open_to_append(regular, regular ? O_CREAT | O_NOFOLLOW : 0);
     if (fd < 0)
         return false;
     errno = EBADF;
-    const bool written = (regular || outlet_is_at(&outlet, fd)) && outlet_write(fd, text, length);
+    const bool written = (regular || outlet_is_at(&outlet, fd)) && append(fd, text, length);
     const int cause = errno;
     close(fd);
     errno = cause;
@@ -94,17 +104,20 @@ static bool append_by_path(const char *text, size_t length)
 bool report_file_try(const char *text, size_t length)
 {
     if (to_stderr)
-        return message_write(text, length);
+        return message_write(text + 1, length - 1);
     const bool kept = outlet_is_at(&outlet, outlet.spare) && outlet_at(outlet.spare).file.st_nlink;
-    return kept ? outlet_write(outlet.spare, text, length) : append_by_path(text, length);
+    return kept ? append(outlet.spare, text, length) : append_by_path(text, length);
 }
 
 bool report_file_append(const char *text, size_t length)
 {
+    static bool warned;
     if (report_file_try(text, length))
         return true;
     if (to_stderr)
         return false;
-    shim_warn("SHIM_REPORT=%s: %s; the report follows", path, strerror(errno));
-    return message_write(text, length);
+    if (!warned)
+        shim_warn("SHIM_REPORT=%s: %s; the report follows", path, message_of_error(errno));
+    warned = true;
+    return message_write(text + 1, length - 1);
 }

@@ -5,15 +5,16 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Starts counting for a path, or "stderr". Ends the process if the file can't be written. */
-void report_file_start(const char *name);
+/* Opens a path, or "stderr". Sets errno if it fails. */
+bool report_file_start(const char *name);
 
-bool report_file_is_stderr(void);
-
-/* Sets errno if it fails. */
+/*
+ * The text starts with a newline, which is left out unless the file ends in a torn line. Sets errno
+ * if it fails.
+ */
 bool report_file_try(const char *text, size_t length);
 
-/* If the file can't be written after all, the text goes to standard error with a warning. */
+/* Likewise, but if that fails the text goes to standard error, after a warning. */
 bool report_file_append(const char *text, size_t length);
 
 #endif

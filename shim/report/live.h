@@ -8,7 +8,7 @@
 
 #include <stddef.h>
 
-#include "report/count.h"
+#include "report/counter.h"
 
 /* Starts counting, here and in forks to come. Without memory, each process has its own only. */
 void live_start(void);

@@ -3,8 +3,11 @@
 #include <ctype.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
+#include "report/count.h"
+#include "report/filter.h"
 #include "report/outlet.h"
 #include "report/witness.h"
 
@@ -18,11 +21,13 @@ void message_start(void)
 void message_keep_stderr(void)
 {
     if (outlet_is_at(&standard_error, STDERR_FILENO))
-        outlet_keep(&standard_error, STDERR_FILENO, false);
+        outlet_keep(&standard_error, STDERR_FILENO);
 }
 
 bool message_write(const char *text, size_t length)
 {
+    if (!filter_permits(ERRAND_WRITE))
+        return false;
     if (outlet_is_at(&standard_error, STDERR_FILENO))
         return outlet_write(STDERR_FILENO, text, length);
     return outlet_is_at(&standard_error, standard_error.spare) &&
@@ -43,6 +48,15 @@ __attribute__((format(printf, 2, 0))) static void say(const char *kind, const ch
     message_write(line, length + 1);
 }
 
+/* NOLINTNEXTLINE(readability-redundant-declaration): glibc's, from 2.32 */
+const char *strerrordesc_np(int error) __attribute__((weak));
+
+const char *message_of_error(int error)
+{
+    const char *plain = strerrordesc_np ? strerrordesc_np(error) : NULL;
+    return plain ? plain : strerror(error);
+}
+
 void shim_warn(const char *format, ...)
 {
     va_list arguments;
@@ -58,5 +72,6 @@ void shim_refuse(const char *format, ...)
     say("", format, arguments);
     va_end(arguments);
     witness(REFUSED);
+    shim_counting = 0; /* or _exit would write a report */
     _exit(2);
 }

@@ -16,6 +16,9 @@ void message_keep_stderr(void);
 
 bool message_write(const char *text, size_t length);
 
+/* As strerror, but without loading a translation, which takes memory and system calls. */
+const char *message_of_error(int error);
+
 void shim_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Ends the process with status 2. Exit handlers don't run: libcrypto may be half started. */

@@ -8,27 +8,31 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-enum { PATIENCE_MS = 1000 };
+enum {
+    PATIENCE_MS = 1000,
+    FIRST_SPARE = 1000, /* above the program's usual descriptors, and below the usual limit */
+};
 
 struct outlet outlet_at(int fd)
 {
     struct outlet outlet = {.spare = -1};
-    if (fstat(fd, &outlet.file))
+    /* Which system call fstat makes depends on the glibc. */
+    if (fd < 0 || fstatat(fd, "", &outlet.file, AT_EMPTY_PATH))
         outlet.file.st_mode = 0;
     return outlet;
 }
 
 bool outlet_is_at(const struct outlet *outlet, int fd)
 {
-    struct stat now;
-    return outlet->file.st_mode && fd >= 0 && !fstat(fd, &now) &&
-           now.st_dev == outlet->file.st_dev && now.st_ino == outlet->file.st_ino;
+    const struct stat now = outlet_at(fd).file;
+    return outlet->file.st_mode && now.st_mode && now.st_dev == outlet->file.st_dev &&
+           now.st_ino == outlet->file.st_ino;
 }
 
-void outlet_keep(struct outlet *outlet, int fd, bool across_exec)
+void outlet_keep(struct outlet *outlet, int fd)
 {
     if (S_ISREG(outlet->file.st_mode) || S_ISCHR(outlet->file.st_mode))
-        outlet->spare = fcntl(fd, across_exec ? F_DUPFD : F_DUPFD_CLOEXEC, OUTLET_SPARE_FD);
+        outlet->spare = fcntl(fd, F_DUPFD_CLOEXEC, FIRST_SPARE);
 }
 
 /* Past RLIMIT_FSIZE a write would leave half a line, or raise SIGXFSZ. */
@@ -73,10 +77,11 @@ static void retract(int number, const sigset_t *pending_before)
 
 bool outlet_write(int fd, const char *text, size_t length)
 {
-    struct stat file;
-    if (fstat(fd, &file))
+    const struct stat file = outlet_at(fd).file;
+    if (!file.st_mode)
         return false;
     sigset_t raised, mask, pending;
+    sigemptyset(&pending);
     sigemptyset(&raised);
     sigaddset(&raised, SIGPIPE);
     sigaddset(&raised, SIGXFSZ);

@@ -9,9 +9,6 @@
 #include <stddef.h>
 #include <sys/stat.h>
 
-/* Where our spare descriptors start: above the program's usual ones, below the usual limit. */
-#define OUTLET_SPARE_FD 1000
-
 /* A file as it was when we first met it. */
 struct outlet {
     struct stat file; /* st_mode is 0 if there was none */
@@ -23,10 +20,10 @@ struct outlet outlet_at(int fd);
 bool outlet_is_at(const struct outlet *outlet, int fd);
 
 /*
- * Keeps a spare copy of `fd`, if it is a file or a device. Of a pipe or a socket it would keep the
- * reader waiting for as long as a daemon runs.
+ * Keeps a spare copy of `fd` until exec, if it is a file or a device. Of a pipe or a socket it
+ * would keep the reader waiting for as long as a daemon runs.
  */
-void outlet_keep(struct outlet *outlet, int fd, bool across_exec);
+void outlet_keep(struct outlet *outlet, int fd);
 
 /* A file gets one write, so that lines from several processes never mix. Sets errno if it fails. */
 bool outlet_write(int fd, const char *text, size_t length);

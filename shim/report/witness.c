@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "report/filter.h"
 #include "report/outlet.h"
 
 void witness(enum event event)
@@ -13,8 +14,9 @@ void witness(enum event event)
     const char *given = event == SAW_LIBCRYPTO ? secure_getenv("SHIM_WITNESS") : NULL;
     if (given)
         path = strdup(given);
-    const int fd =
-        path ? open(path, O_WRONLY | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC) : -1;
+    if (!path || !filter_permits(ERRAND_WRITE))
+        return;
+    const int fd = open(path, O_WRONLY | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     if (fd < 0)
         return;
     outlet_write(fd, &(char){(char)event}, 1);

@@ -55,11 +55,15 @@ LOAD = "import ctypes, os; ctypes.CDLL('libcrypto.so.3'); "
         ("stderr", [sys.executable, "-c", LOAD + "os.close(2)"], 0, "could no longer write"),
         (
             "log",
-            ["sh", "-c", f'openssl version; "$0" -c "{LOAD}os._exit(0)"', sys.executable],
+            [
+                "sh",
+                "-c",
+                f"openssl version; \"$0\" -c \"{LOAD}os.execv('/bin/true', ['true'])\"",
+                sys.executable,
+            ],
             0,
             "1 of 2",
         ),
-        ("no/folder", ["openssl", "version"], 2, "name a writable file"),
         ("log", ["no-such-program"], 2, "cannot run"),
     ],
 )
@@ -70,6 +74,12 @@ def test_exec_says_in_one_line_why_there_is_no_report(tmp_path, report, command,
     assert line in only
     assert result.returncode == status
     assert list(scratch.iterdir()) == []
+
+
+def test_exec_runs_a_command_whose_report_is_unwritable(tmp_path):
+    result = shimbench("exec", "--report", "no/folder", "openssl", "version", cwd=tmp_path)
+    assert (result.returncode, result.stdout.split()[0]) == (0, "OpenSSL")
+    assert "Name a writable file" in result.stderr
 
 
 def test_exec_with_a_report_still_becomes_the_command(tmp_path):

@@ -1,6 +1,7 @@
 """Reports and messages do no harm to the program, and counts add up however it forks."""
 
 import contextlib
+import functools
 import json
 import os
 import shutil
@@ -13,6 +14,7 @@ from pathlib import Path
 import pytest
 from shim_support import SHIM, clean_env
 
+WRITE, POLL, PREAD, FCNTL, PTRACE = 1, 7, 17, 72, 101
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can change its user or its root")
 
 
@@ -20,9 +22,9 @@ as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can change its
 def host(program, tmp_path):
     """Runs c/host.c's steps in tmp_path, with the report going to the file "report" there."""
 
-    def start(steps, report="report", stderr=subprocess.PIPE, shim=SHIM, **variables):
+    def start(steps, report="report", stderr=subprocess.PIPE, shim=SHIM, under=(), **variables):
         return subprocess.run(
-            [program("host.c", libs=()), *steps.split()],
+            [*under, program("host.c", libs=()), *steps.split()],
             env=clean_env() | {"LD_PRELOAD": str(shim), "SHIM_REPORT": str(report), **variables},
             cwd=tmp_path,
             stdout=subprocess.PIPE,
@@ -58,7 +60,12 @@ def outcome(result):
         ("fork add add exec load add add add join", [3, 2, 1]),
         ("clone add add join", [3]),
         ("clone fork add add join join", [2, 1]),
-        ("daemon add add fork add add add join", [3, 1, 2]),
+        ("daemon add add fork add add add join", [1, 3, 2]),
+        ("_exit", [1]),
+        ("handler", [1]),
+        ("spawn add", [2]),
+        ("no-new-privs add", [2]),
+        ("probe add", [2]),
         ("chdir", [1]),
         ("close", [1]),
         ("unlink", [1]),
@@ -80,7 +87,7 @@ def test_each_call_is_counted_once(host, tmp_path, steps, expected):
     assert "exec" in steps or len({line["pid"] for line in lines(tmp_path)}) == len(expected)
 
 
-@pytest.mark.parametrize("ending", ["_exit", "kill", "exec"])
+@pytest.mark.parametrize("ending", ["kill", "exec"])
 @pytest.mark.parametrize("steps", ["", "syscall", "close", pytest.param("nobody", marks=as_root)])
 def test_a_childs_line_does_not_wait_for_its_parent(host, tmp_path, steps, ending):
     assert host(f"load add fork {steps} add add join {ending}").stdout == ""
@@ -91,9 +98,73 @@ def test_a_child_prints_its_own_report(host):
     assert "2 BN calls" in host("load add fork add add join _exit", "stderr").stderr
 
 
-def test_where_libc_cannot_be_watched_children_leave_their_lines_to_the_parent(host, tmp_path):
-    assert outcome(host("thread load add fork seccomp add add join")) == (0, "", "")
+@pytest.fixture(params=["by code", "by imports, under a ban", "by imports, after a thread"])
+def watched(request, host, program):
+    """`host`, for each way in which the shim comes to watch libc."""
+    if "ban" in request.param:
+        return functools.partial(host, under=[program("deny_mprotect.c", libs=())])
+    if "thread" in request.param:
+        return lambda steps: host(f"thread ask-report {steps}", "off")
+    return host
+
+
+def writings(folder):
+    return [line["written_at"] for line in lines(folder)]
+
+
+@pytest.mark.parametrize("how", ["seccomp", "seccomp-syscall", "seccomp-syscall-prctl"])
+@pytest.mark.parametrize("ending", ["", "_exit", "fork add join"])
+def test_a_filter_on_the_first_process_does_not_end_it(watched, tmp_path, how, ending):
+    printed = "" if ending == "_exit" else "printed\n" * (1 + ("fork" in ending))
+    assert outcome(watched(f"load print {how} {ending}")) == (0, printed, "")
+    assert writings(tmp_path) == ["sandbox"]
+
+
+def test_a_confined_child_leaves_its_line_to_its_parent(watched, tmp_path):
+    assert outcome(watched("load fork seccomp join")) == (0, "", "")
+    assert writings(tmp_path) == ["exit", "exit"]
+
+
+def test_what_was_counted_before_a_filter_is_reported(host, tmp_path):
+    assert outcome(host("load add fork add add _exit join seccomp add")) == (0, "", "")
     assert counts(tmp_path) == [2, 1]
+
+
+@pytest.mark.parametrize("report", ["report", "stderr"])
+@pytest.mark.parametrize("steps", ["", "close", "_exit"])
+def test_no_banned_system_call_is_made(host, tmp_path, report, steps):
+    """Whichever one call a filter kills for, a program that runs on stock runs with a report."""
+    for number in range(335):
+        script = f"load add ban={number} add {steps}"
+        if host(script, report).returncode:
+            assert host(script, "off", shim="").returncode, f"system call {number}"
+
+
+@pytest.mark.parametrize(
+    ("ban", "expected"),
+    [
+        (PTRACE, ["exit"]),
+        (f"{PTRACE}:arg", ["exit"]),
+        (PREAD, ["exit"]),
+        (f"{POLL}:errno", ["exit"]),
+        (POLL, ["sandbox"]),
+        (f"{WRITE}:arg", ["sandbox"]),
+    ],
+)
+def test_a_filter_that_spares_our_calls_costs_no_counts(host, tmp_path, ban, expected):
+    assert outcome(host(f"load add ban={ban} add")) == (0, "", "")
+    assert (writings(tmp_path), counts(tmp_path)) == (expected, [2 if "exit" in expected else 1])
+
+
+def test_a_filter_that_the_kernel_turns_down_costs_no_counts(host, tmp_path):
+    assert outcome(host("load add bad-filter add")) == (0, "", "")
+    assert (writings(tmp_path), counts(tmp_path)) == (["sandbox", "exit"], [1, 1])
+
+
+def test_a_filter_that_comes_before_libcrypto_is_heeded(host, tmp_path):
+    result = host(f"ban={FCNTL} load add print")
+    assert (result.returncode, result.stdout) == (0, "printed\n")
+    assert "seccomp filter rules a report out" in result.stderr
 
 
 def test_the_sandbox_catches_a_single_system_call(host):
@@ -111,13 +182,28 @@ def test_counts_add_up_when_children_outnumber_the_table(host, tmp_path):
 
 
 @as_root
-def test_a_child_that_becomes_another_user_and_execs_reports_too(host, tmp_path):
+def test_a_child_that_becomes_another_user_and_execs_warns_and_runs(host, tmp_path):
     with tempfile.TemporaryDirectory() as public:
         Path(public).chmod(0o755)
-        steps = "load add fork nobody exec load add add join"
+        steps = "load add fork nobody exec load add add print join"
         result = host(steps, tmp_path / "report", shim=shutil.copy(SHIM, public))
-    assert outcome(result) == (0, "", "")
-    assert counts(tmp_path) == [2, 1]
+    assert (result.returncode, result.stdout, counts(tmp_path)) == (0, "printed\n", [1])
+    assert "Permission denied; there will be no report" in result.stderr
+
+
+@pytest.mark.parametrize("report", ["report", "stderr"])
+def test_no_descriptor_survives_exec(host, tmp_path, report):
+    with (tmp_path / "errors").open("w") as errors:
+        assert host("load descriptors", report, errors).stdout == "1000\n"
+        assert host("load exec descriptors", report, errors).stdout == ""
+
+
+def test_a_torn_line_does_not_spoil_the_next(host, tmp_path):
+    (tmp_path / "report").write_text('{"schema":1,"pi')
+    host("load add fork add add join")
+    torn, *whole = (tmp_path / "report").read_text().splitlines()
+    assert torn == '{"schema":1,"pi'
+    assert [json.loads(line)["addsub"]["calls"] for line in whole] == [2, 1]
 
 
 @as_root

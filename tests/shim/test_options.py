@@ -2,12 +2,16 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
+from datetime import UTC, datetime
 
 import pytest
-from shim_support import SHIM, WIDEST, clean_env, run
+from shim_support import SHIM, WIDEST, clean_env, compile_c, run
+
+from shimbench import __version__
 
 VERSION = ("openssl", "version")
 
@@ -75,25 +79,46 @@ def test_nothing_happens_without_libcrypto():
     assert (result.stdout, result.stderr, result.reports) == ("", "", [])
 
 
-def test_readable_report():
-    result = run(*VERSION, addsub=WIDEST, env={"SHIM_REPORT": "stderr"})
+@pytest.mark.parametrize("name", ["stderr", "-", " - "])
+def test_readable_report(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    result = run(*VERSION, addsub=WIDEST, env={"SHIM_REPORT": name})
+    assert re.match(rf"libshim: version {__version__} in openssl, at 20\S+Z\n", result.stderr)
     assert "reach internal" in result.stderr
     assert f"kernel {WIDEST}" in result.stderr
     assert "libshim" not in result.stdout
+    assert list(tmp_path.iterdir()) == []
 
 
-def test_unwritable_report_is_refused_before_any_work(tmp_path):
-    result = run(*VERSION, env={"SHIM_REPORT": str(tmp_path / "no" / "file")}, status=2)
-    assert "SHIM_REPORT" in result.stderr
-    assert result.stdout == ""
+@pytest.mark.parametrize("name", ["no/file", ".", "fifo"])
+def test_an_unwritable_report_warns_and_the_program_runs(tmp_path, name):
+    os.mkfifo(tmp_path / "fifo")  # which no one reads
+    result = run(*VERSION, env={"SHIM_REPORT": str(tmp_path / name)})
+    (warning,) = result.stderr.splitlines()
+    assert warning.startswith("libshim: warning: SHIM_REPORT=")
+    assert result.stdout == run(*VERSION, shim=None).stdout
 
 
-def test_report_appends_and_survives_a_change_of_directory(tmp_path):
+@pytest.mark.parametrize("steps", ["load(); os.chdir('/proc')", "os.chdir('/proc'); load()"])
+def test_a_relative_report_is_appended_where_the_process_started(tmp_path, steps):
     env = clean_env() | {"LD_PRELOAD": str(SHIM), "SHIM_REPORT": "log"}
-    script = "import ctypes, os; ctypes.CDLL('libcrypto.so.3'); os.chdir('/')"
+    script = f"import ctypes, os; load = lambda: ctypes.CDLL('libcrypto.so.3'); {steps}"
     for _ in range(2):
         subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=env, check=True)
     assert [json.loads(line)["schema"] for line in (tmp_path / "log").open()] == [1, 1]
+
+
+@pytest.mark.parametrize("seconds", [0, 951_868_799, 1_798_761_599, 1_835_395_200, 4_107_542_400])
+def test_a_line_names_the_program_the_time_and_the_version(tmp_path, seconds):
+    (tmp_path / "clock.c").write_text(f"long time(long *t) {{ (void)t; return {seconds}; }}")
+    clock = compile_c(tmp_path / "clock.so", tmp_path / "clock.c", flags=["-shared"], libs=())
+    line = run(*VERSION, shim=f"{clock} {SHIM}", env={"TZ": "XXX-9"}).report
+    assert datetime.fromisoformat(line["time"]) == datetime.fromtimestamp(seconds, UTC)
+    assert (line["program"], line["version"], line["written_at"]) == (
+        "openssl",
+        __version__,
+        "exit",
+    )
 
 
 def test_report_quotes_the_library_path(tmp_path):

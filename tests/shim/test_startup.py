@@ -38,9 +38,11 @@ def test_all_switches_share_one_page_of_stubs_and_open_no_page_twice(calls, open
 
 
 @pytest.mark.parametrize("openssl", SUPPORTED)
-def test_a_switch_that_is_off_costs_no_call(calls, openssl):
-    assert calls(openssl, addsub="off") == {}
-    assert 0 < len(calls(openssl)["open"]) < len(calls(openssl, fast="on")["open"])
+def test_a_switch_that_is_off_changes_no_code(calls, openssl):
+    seen = calls(openssl, addsub="off")
+    assert (len(seen["share"]), len(seen["map"])) == (1, 0)
+    assert len(seen["open"]) == (openssl.name >= "4" and openssl.prefix is not None)  # RSA's method
+    assert len(seen["open"]) < len(calls(openssl)["open"]) < len(calls(openssl, fast="on")["open"])
 
 
 @pytest.mark.parametrize("openssl", SUPPORTED)

@@ -27,7 +27,7 @@ class Watch:
 
     def __init__(self, destination: str | Path) -> None:
         name = os.fspath(destination).strip()
-        to_stderr = name.lower() in ("stderr", "on", "1", "yes", "true")
+        to_stderr = name.lower() in ("stderr", "-", "on", "1", "yes", "true")
         self._file = None if to_stderr else Path(name).absolute()
         self._start = self._size()
         handle, witness = tempfile.mkstemp(prefix="shimbench-")

@@ -8,7 +8,7 @@
 #include "libcrypto/registry.h"
 #include "libcrypto/word_loops.h"
 #include "options.h"
-#include "report/counters.h"
+#include "report/count.h"
 #include "report/message.h"
 
 static const char *const names[CALL_COUNT] = {"BN_add", "BN_sub", "BN_uadd", "BN_usub"};

@@ -2,7 +2,7 @@
 
 #include "libcrypto/code.h"
 #include "libcrypto/redirect.h"
-#include "report/counters.h"
+#include "report/count.h"
 
 /* The hidden bn_mul_mont_fixed_top: r = a b / 2^(64 limbs) mod N, untrimmed. */
 typedef int fixed_top_product(BIGNUM *r, const BIGNUM *a, const BIGNUM *b, void *mont, void *ctx);

@@ -6,10 +6,13 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/audit.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
 #include <signal.h>
+#include <spawn.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -71,30 +74,83 @@ static void *idle(void *unused)
     return unused;
 }
 
-/* Leaves only what it takes to fork, to wait and to exit. */
-static void confine(const char *how)
+#define FILTER(...)                                                                                \
+    {                                                                                              \
+        sizeof(struct sock_filter[]){__VA_ARGS__} / sizeof(struct sock_filter),                    \
+            (struct sock_filter[])                                                                 \
+        {                                                                                          \
+            __VA_ARGS__                                                                            \
+        }                                                                                          \
+    }
+#define LOAD(field) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
+#define END(action) BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_##action)
+
+/* Leaves only what it takes to fork, to wait, to print and to exit. */
+static struct sock_fprog tight =
+    FILTER(LOAD(nr), ALLOW(clone), ALLOW(set_robust_list), ALLOW(wait4), ALLOW(write),
+           ALLOW(exit_group), END(KILL_PROCESS));
+
+static void install(const char *how, const struct sock_fprog *filter)
 {
-    struct sock_filter rules[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
-                                  ALLOW(clone),
-                                  ALLOW(set_robust_list),
-                                  ALLOW(wait4),
-                                  ALLOW(exit_group),
-                                  BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS)};
-    struct sock_fprog filter = {sizeof rules / sizeof *rules, rules};
     MUST(!setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}));
     /* Each way shows libc just one of the two steps. */
     if (strcmp(how, "-raw") == 0) {
         MUST(!prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
-        MUST(!without_libc(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, (long)&filter));
+        MUST(!without_libc(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, (long)filter));
         return;
     }
     MUST(!without_libc(SYS_prctl, PR_SET_NO_NEW_PRIVS, 1, 0));
     if (strcmp(how, "-syscall") == 0)
-        MUST(!syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &filter));
+        MUST(!syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, filter));
     else if (strcmp(how, "-syscall-prctl") == 0)
-        MUST(!syscall(SYS_prctl, PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter));
+        MUST(!syscall(SYS_prctl, PR_SET_SECCOMP, SECCOMP_MODE_FILTER, filter));
     else
-        MUST(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter));
+        MUST(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, filter));
+}
+
+/* "NUMBER" kills for that system call alone, "NUMBER:errno" fails it, and "NUMBER:arg" kills unless
+ * its first argument is 77. */
+static void ban(const char *what)
+{
+    char *how;
+    const unsigned number = (unsigned)strtoul(what, &how, 10);
+    const unsigned result =
+        strcmp(how, ":errno") == 0 ? SECCOMP_RET_ERRNO | EPERM : SECCOMP_RET_KILL_PROCESS;
+    const struct sock_fprog filter =
+        FILTER(LOAD(arch), BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, AUDIT_ARCH_X86_64, 0, 5), LOAD(nr),
+               BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 4),
+               BPF_STMT(BPF_JMP | BPF_JA, strcmp(how, ":arg") == 0 ? 0 : 2), LOAD(args[0]),
+               BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, 77, 1, 0), BPF_STMT(BPF_RET | BPF_K, result),
+               END(ALLOW));
+    install("", &filter);
+}
+
+/* What libraries do to learn whether there is seccomp, and a filter that the kernel turns down. */
+static void probe_seccomp(void)
+{
+    MUST(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, NULL) == -1 && errno == EFAULT);
+    MUST(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, NULL) == -1 && errno == EFAULT);
+    MUST(syscall(SYS_seccomp, SECCOMP_SET_MODE_STRICT, 1, NULL) == -1 && errno == EINVAL);
+}
+
+static void spawn_nothing(void)
+{
+    pid_t child; /* it shares our memory, and ends by _exit */
+    MUST(posix_spawn(&child, "/no/such/program", NULL, NULL, (char *[]){"", NULL}, NULL) == ENOENT);
+}
+
+static void leave(int number)
+{
+    (void)number;
+    _exit(0);
+}
+
+/* Prints each open descriptor past the standard three. */
+static void list_descriptors(void)
+{
+    for (int fd = STDERR_FILENO + 1; fd < DESCRIPTORS; fd++)
+        if (fcntl(fd, F_GETFD) >= 0)
+            printf("%d\n", fd);
 }
 
 /* The file "data" takes every descriptor from 2 up. */
@@ -154,7 +210,23 @@ static void act(char **step)
     else if (IS("print"))
         printf("printed\n"); /* stays in the buffer until after the destructors */
     else if (strncmp(*step, "seccomp", strlen("seccomp")) == 0)
-        confine(*step + strlen("seccomp"));
+        install(*step + strlen("seccomp"), &tight);
+    else if (strncmp(*step, "ban=", strlen("ban=")) == 0)
+        ban(*step + strlen("ban="));
+    else if (IS("probe"))
+        probe_seccomp();
+    else if (IS("bad-filter"))
+        MUST(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, -1, &tight) == -1 && errno == EINVAL);
+    else if (IS("no-new-privs"))
+        MUST(!prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
+    else if (IS("spawn"))
+        spawn_nothing();
+    else if (IS("handler"))
+        MUST(signal(SIGUSR1, leave) != SIG_ERR && !raise(SIGUSR1));
+    else if (IS("descriptors"))
+        list_descriptors();
+    else if (IS("ask-report"))
+        MUST(!setenv("SHIM_REPORT", "report", 1));
     else if (IS("syscall"))
         use_syscall();
     else if (IS("thread"))

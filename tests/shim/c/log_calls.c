@@ -18,7 +18,7 @@ int mprotect(void *start, size_t length, int protection)
 void *mmap(void *start, size_t length, int protection, int flags, int fd, off_t offset)
 {
     const long mapped = syscall(SYS_mmap, start, length, protection, flags, fd, offset);
-    dprintf(STDERR_FILENO, "map %ld %zu\n", mapped, length);
+    dprintf(STDERR_FILENO, "%s %ld %zu\n", flags & MAP_SHARED ? "share" : "map", mapped, length);
     return (void *)mapped;
 }
 

@@ -1,10 +1,10 @@
 /*
  * The processes of one family, made by forks of the one that first loaded libcrypto, count in one
- * shared table. Nothing here makes a system call after counters_start, where a fork handler and an
- * exit may run in a sandbox. A sandboxed process can also write anything into the table, so no
+ * shared table. A fork handler and an exit may run in a sandbox, so neither makes a system call
+ * here. A sandboxed process can also write anything into the table, so no
  * index from it is trusted.
  */
-#include "report/counters.h"
+#include "report/tallies.h"
 
 #include <linux/futex.h>
 #include <pthread.h>
@@ -82,7 +82,7 @@ static void join(void)
     own_counts = member->counts;
 }
 
-bool counters_start(void)
+bool tallies_start(void)
 {
     const int access = PROT_READ | PROT_WRITE;
     table = mmap(NULL, sizeof *table, access, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -92,11 +92,10 @@ bool counters_start(void)
     /* _Fork and clone run no fork handler. */
     madvise(has_own_row, sizeof *has_own_row, MADV_WIPEONFORK);
     join();
-    shim_counting = 1;
     return true;
 }
 
-void counters_count(enum counter counter)
+void tallies_count(enum counter counter)
 {
     atomic_fetch_add_explicit(&own_counts[counter], 1, memory_order_relaxed);
 }
@@ -108,6 +107,11 @@ static bool runs_at_or_above(unsigned row)
     return row != NOBODY;
 }
 
+bool tallies_are_eldest(void)
+{
+    return *has_own_row && !runs_at_or_above(parent_of(own)) && table->members[own].pid == getpid();
+}
+
 static struct tally drain(struct member *member)
 {
     struct tally tally = {.pid = member->pid};
@@ -116,7 +120,7 @@ static struct tally drain(struct member *member)
     return tally;
 }
 
-bool counters_offer(bool (*deliver)(const struct tally *tally))
+bool tallies_offer(bool (*deliver)(const struct tally *tally))
 {
     if (!*has_own_row || !runs_at_or_above(parent_of(own)))
         return false;
@@ -128,7 +132,7 @@ bool counters_offer(bool (*deliver)(const struct tally *tally))
     return false;
 }
 
-bool counters_leave(bool has_its_line)
+bool tallies_leave(bool has_its_line)
 {
     /* Announce, and then look: of two that exit together, at least one sees the other. */
     if (*has_own_row) {
@@ -138,6 +142,11 @@ bool counters_leave(bool has_its_line)
     return !runs_at_or_above(own);
 }
 
+void tallies_owe_line(void)
+{
+    table->members[own].owed = true;
+}
+
 static bool descends_from_us(unsigned row)
 {
     while (row != NOBODY && row != own)
@@ -145,7 +154,7 @@ static bool descends_from_us(unsigned row)
     return row == own;
 }
 
-static void collect(unsigned row, tally_fn *take, void *context)
+static void collect(unsigned row, tally_fn *take)
 {
     struct member *member = &table->members[row];
     bool wanted = atomic_exchange(&member->owed, false);
@@ -153,13 +162,13 @@ static void collect(unsigned row, tally_fn *take, void *context)
     for (int counter = 0; counter < COUNTER_COUNT; counter++)
         wanted |= tally.counts[counter] != 0;
     if (wanted)
-        take(&tally, context);
+        take(&tally);
 }
 
-void counters_collect(tally_fn *take, void *context)
+void tallies_collect(tally_fn *take)
 {
     for (unsigned row = 0; row < MEMBERS && row < table->joined; row++)
         if (row != own && (!is_running(row) || descends_from_us(row)))
-            collect(row, take, context);
-    collect(own, take, context);
+            collect(row, take);
+    collect(own, take);
 }
