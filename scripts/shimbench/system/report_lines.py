@@ -1,22 +1,93 @@
 """The lines that the shim appends to a SHIM_REPORT file, and their sum."""
 
-import functools
-from collections.abc import Iterable
+import json
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 from shimbench.data.model import Json
+from shimbench.errors import InputError
+
+SCHEMA = 1
+SECTIONS = ("blinding", "addsub", "inverse", "modexp")
+# Not only at a line's start: an earlier shim glues its line to a torn one.
+START = re.compile(r'(?=^\{|\{\s*"schema")', re.MULTILINE)
 
 
-def total(lines: Iterable[Json]) -> Json:
+class Contents(NamedTuple):
+    lines: list[Json]
+    skipped: list[int]
+    """The numbers of the file's lines at which something else than a whole report starts."""
+
+
+def parse(text: str) -> Contents:
+    """Raises InputError for a line of another schema, whose counts may mean something else."""
+    found = Contents([], [])
+    decoder = json.JSONDecoder()
+    number = 1
+    for piece in START.split(text):
+        try:
+            line, end = decoder.raw_decode(piece)
+        except (ValueError, RecursionError):
+            line, end = None, 0
+        if isinstance(line, dict) and line.get("schema", SCHEMA) != SCHEMA:
+            raise InputError(
+                f"line {number} has schema {json.dumps(line['schema'])[:20]}, and this shimbench "
+                f"reads schema {SCHEMA}: use the shimbench that came with that shim"
+            )
+        if _is_whole(line):
+            found.lines.append(line)
+        else:
+            end = 0
+        if rest := piece[end:].lstrip():
+            found.skipped.append(number + piece.count("\n", 0, len(piece) - len(rest)))
+        number += piece.count("\n")
+    return found
+
+
+def counts(lines: Sequence[Json]) -> Json:
+    """Every count, summed and nested as in a line. It is None if no line could observe it."""
+    summed: Json = {}
+    for line in lines:
+        for (*sections, name), value in _counts(line):
+            place = summed
+            for section in sections:
+                place = place.setdefault(section, {})
+            before = place.get(name)
+            place[name] = before if value is None else (before or 0) + value
+    return summed
+
+
+def total(lines: Sequence[Json]) -> Json:
     """One line with the counts of all. All else describes the process that did the most."""
     ranked = sorted(lines, key=lambda r: (r["blinding"]["private_ops"] or 0, r["addsub"]["calls"]))
-    return functools.reduce(_plus, reversed(ranked))
+    return _overlaid(ranked[-1], counts(lines))
 
 
-def _plus(total: Json, more: Json, all_are_counts: bool = False) -> Json:
-    result = dict(total)
-    for name, value in total.items():
-        if isinstance(value, dict):
-            result[name] = _plus(value, more.get(name, {}), name == "declined")
-        elif value is not None and (all_are_counts or name.endswith(("calls", "_ops"))):
-            result[name] += more.get(name) or 0
-    return result
+def _counts(line: Json) -> Iterator[tuple[tuple[str, ...], Any]]:
+    for section in SECTIONS:
+        for name, value in line[section].items():
+            if name == "declined":
+                yield from (((section, name, cause), count) for cause, count in value.items())
+            elif name.endswith(("calls", "_ops")):
+                yield (section, name), value
+
+
+def _overlaid(under: Json, over: Json) -> Json:
+    return under | {
+        name: _overlaid(under.get(name, {}), value) if isinstance(value, dict) else value
+        for name, value in over.items()
+    }
+
+
+def _is_whole(line: Any) -> bool:
+    try:
+        numbers = [value for _, value in _counts(line) if value is not None]
+        return (
+            all(type(number) is int and 0 <= number < 2**64 for number in numbers)
+            and "schema" in line
+            and "private_ops" in line["blinding"]
+            and isinstance(line["libcrypto"], dict)
+        )
+    except (KeyError, TypeError, AttributeError):
+        return False
