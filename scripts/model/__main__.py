@@ -12,6 +12,16 @@ CASES = (
     *(f"{job}:{bits}" for job in ("single", "public") for bits in (1024, 2048, 4096)),
     "double:2048",
 )
+JOBS = ("pair", "single", "public", "double")
+
+
+def job_and_bits(text: str) -> str:
+    job, _, bits = text.partition(":")
+    if job not in JOBS:
+        raise argparse.ArgumentTypeError(f"{text!r}: the job must be one of {', '.join(JOBS)}")
+    if not (bits.isascii() and bits.isdecimal() and 64 <= int(bits) <= 16384):
+        raise argparse.ArgumentTypeError(f"{text!r}: give 64 to 16384 bits, as in {job}:2048")
+    return text
 
 
 def main() -> None:
@@ -20,7 +30,7 @@ def main() -> None:
     parser.add_argument("shim", type=Path)
     parser.add_argument("--mca", default="llvm-mca-19")
     parser.add_argument("--cpus", nargs="+", default=CPUS, help="by llvm-mca's names")
-    parser.add_argument("--cases", nargs="+", default=CASES, metavar="JOB:BITS")
+    parser.add_argument("--cases", nargs="+", type=job_and_bits, default=CASES, metavar="JOB:BITS")
     parser.add_argument("--out", type=Path, help="also store the rows, as JSON")
     args = parser.parse_args()
 

@@ -37,7 +37,7 @@ int main(int argc, char **argv)
         else if (strcmp(argv[1], "double") == 0)
             done = BN_mod_exp2_mont(r, a, u, p, v, m, ctx, mont);
         else
-            done = BN_mod_exp_mont(r, a, e, m, ctx, mont);
+            done = strcmp(argv[1], "public") == 0 && BN_mod_exp_mont(r, a, e, m, ctx, mont);
         (void)getppid();
     }
     return done ? EXIT_SUCCESS : EXIT_FAILURE;

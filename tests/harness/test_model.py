@@ -1,7 +1,8 @@
-"""`make model` reads QEMU's log as the instructions that ran."""
+"""`make model` checks its cases, and reads QEMU's log as the instructions that ran."""
 
 import pytest
 
+from model import __main__ as model
 from model import trace
 
 LOG = """\
@@ -32,3 +33,23 @@ def test_only_the_blocks_between_the_marks_count():
 def test_a_program_that_ends_early_is_refused():
     with pytest.raises(RuntimeError, match="getppid 1 times"):
         trace.parse(LOG[:-2])
+
+
+@pytest.mark.parametrize(
+    ("case", "mend"),
+    [
+        ("pairs:1024", "one of pair, single, public, double"),
+        ("1024", "one of pair, single, public, double"),
+        ("pair", "as in pair:2048"),
+        ("single:2k", "as in single:2048"),
+        ("public:0", "64 to 16384 bits"),
+    ],
+)
+def test_a_misspelt_case_is_refused_before_any_is_run(monkeypatch, capsys, case, mend):
+    monkeypatch.setattr("sys.argv", ["model", "program", "shim", "--cases", *model.CASES, case])
+    with pytest.raises(SystemExit, match="2"):
+        model.main()
+    printed = capsys.readouterr()
+    assert printed.out == ""
+    assert f"{case!r}: " in printed.err
+    assert mend in printed.err
