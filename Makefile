@@ -11,12 +11,23 @@ sources_in = $(sort $(shell find $(1) -name "*.c"))
 .DELETE_ON_ERROR:
 .PHONY: all clean help
 
-include $(sort $(wildcard mk/*.mk))
+# make expands a rule's targets and prerequisites as it reads them, so these files, whose variables
+# the others' rules name, come first.
+FIRST = mk/shim.mk mk/any-libcrypto.mk
+include $(FIRST) $(filter-out $(FIRST),$(sort $(wildcard mk/*.mk)))
+
+# Stands for a compiler that finds this header, so that a bare machine is told what to install.
+$(BUILD)/found/%.h.ok:
+	@$(CC) $(CPPFLAGS) -E -include $*.h -x c /dev/null -o /dev/null || { \
+		echo "This needs a C compiler and <$*.h>. On Debian and Ubuntu:"; \
+		echo "  sudo apt-get install gcc libc6-dev$(if $(filter openssl/%,$*), libssl-dev)"; \
+		exit 2; } >&2
+	@mkdir -p $(@D) && touch $@
 
 define HELP
 make                    build libshim.so
 make bench              measure this machine in five minutes, and give the answers
-make install            install libshim.so under PREFIX; `make uninstall` removes it
+make install            build libshim.so and install it under PREFIX; `make uninstall` removes it
 make venv               install shimbench in .venv; `make venv-dev` adds the test tools
 make probes             build the programs that the studies time
 make test               run the tests

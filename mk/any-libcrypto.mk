@@ -13,6 +13,7 @@ ANY_CRYPTO_LIBS = $(CRYPTO_NAMES) -Wl,--enable-new-dtags,-rpath,'$$ORIGIN/openss
 EMPTY_LIBRARY = $(CC) $(LDFLAGS) -shared -nostdlib -x c /dev/null -x none -Wl,--no-as-needed
 
 .SECONDARY: $(ANY_CRYPTO)
+$(ANY_CRYPTO): | $(BUILD)/found/openssl/bn.h.ok
 
 $(BUILD)/probes/openssl/any-crypto.so:
 	@mkdir -p $(@D)

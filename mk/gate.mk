@@ -17,7 +17,7 @@ REALIGN_BYTES ?= 24
 
 probes: $(BUILD)/probes/exit_on_term.so
 
-$(BUILD)/probes/exit_on_term.so: scripts/probes/preloaded/exit_on_term.c
+$(BUILD)/probes/exit_on_term.so: scripts/probes/preloaded/exit_on_term.c | $(BUILD)/found/openssl/bn.h.ok
 	@mkdir -p $(@D)
 	$(CC) $(C_DIALECT) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -fPIC -shared -o $@ $<
 
@@ -31,14 +31,14 @@ gate-shims: $(GATE_KINDS:%=$(GATE_DIR)/%/libshim.so)
 
 # An inner make links each as it links the real one, and must not meet these rules.
 ifndef PLANTING
-$(GATE_DIR)/identical/libshim.so: libshim.so
+$(GATE_DIR)/identical/libshim.so: $(SHIM)
 	install -D $< $@
 
-$(GATE_DIR)/realigned/libshim.so: libshim.so
+$(GATE_DIR)/realigned/libshim.so: $(SHIM)
 	@$(MAKE) --silent PLANTING=1 SHIM=$@ BUILD=$(@D) $@ \
 		CFLAGS='$(CFLAGS) -fpatchable-function-entry=$(REALIGN_BYTES),$(REALIGN_BYTES)'
 
-$(GATE_DIR)/%/libshim.so: tests/gate/plant.c mk/gate.mk libshim.so
+$(GATE_DIR)/%/libshim.so: tests/gate/plant.c mk/gate.mk $(SHIM)
 	@mkdir -p $(@D)
 	$(CC) $(SHIM_FLAGS) $(CFLAGS) $(or $(PLANT_FLAGS),$(PLANT_$*)) -c -o $(@D)/plant.o $<
 	@for object in $(SHIM_OBJECTS:$(BUILD)/%=%); do \

@@ -11,8 +11,10 @@ LOADER_SEARCHES_LIBDIR = $(LDCONFIG) -N -X -v 2>/dev/null | sed -n 's|^\(/[^:]*\
 
 .PHONY: install uninstall
 
+# By a rename: a running service keeps the file it mapped, and a starting one finds a whole file.
 install: $(SHIM)
-	install -D -m 644 $(SHIM) "$(DESTDIR)$(LIBDIR)/libshim.so"
+	install -D -m 644 $(SHIM) "$(DESTDIR)$(LIBDIR)/.libshim.new"
+	mv -fT "$(DESTDIR)$(LIBDIR)/.libshim.new" "$(DESTDIR)$(LIBDIR)/libshim.so"
 ifeq ($(DESTDIR),)
 	@$(LOADER_SEARCHES_LIBDIR) && $(LDCONFIG) || echo "The loader's cache does not list" \
 		"$(LIBDIR)/libshim.so: use LD_PRELOAD=$(LIBDIR)/libshim.so, or LD_LIBRARY_PATH" >&2

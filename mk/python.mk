@@ -33,7 +33,6 @@ endif
 bench:
 	@scripts/need-packages.sh $(BENCH_PACKAGES)
 	@$(if $(filter .venv,$(VENV)),$(NEED_VENV))
-	@mkdir -p $(BUILD)
 	@echo "Building the shim, the probes and the Python environment (log: $(SETUP_LOG))" >&2
 	@$(MAKE) --no-print-directory -j $$(($$(nproc) + 1)) -O venv all probes >$(SETUP_LOG) 2>&1 || \
 		{ tail -n 40 $(SETUP_LOG); echo "Set-up failed: all of its log is in $(SETUP_LOG)"; exit 2; } >&2

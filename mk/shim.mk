@@ -15,6 +15,8 @@ $(SHIM): $(SHIM_OBJECTS) shim/exports.map
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ $(SHIM_OBJECTS) -Wl,--version-script=shim/exports.map \
 		-Wl,-soname,libshim.so,-z,now,-z,relro,-z,nodelete,--as-needed $(SHIM_CET) -ldl
 
+$(SHIM_OBJECTS): | $(BUILD)/found/stdio.h.ok
+
 $(BUILD)/shim/%.o: shim/%.c
 	@mkdir -p $(@D)
 	$(CC) $(SHIM_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<

@@ -30,6 +30,15 @@ def test_make_install_and_uninstall(tmp_path):
     assert not [path for path in stage.rglob("*") if path.is_file()]
 
 
+def test_make_install_replaces_a_library_that_is_in_use(tmp_path):
+    (installed := tmp_path / "libshim.so").write_bytes(b"an earlier build")
+    with installed.open("rb") as in_use:
+        call("make", "install", f"LIBDIR={tmp_path}", "LDCONFIG=false")
+        assert in_use.read() == b"an earlier build"
+    assert installed.read_bytes() == assets.shim_library().read_bytes()
+    assert list(tmp_path.iterdir()) == [installed]
+
+
 @pytest.mark.parametrize("searched", [False, True])
 def test_the_loaders_cache_is_rebuilt_only_if_it_covers_the_prefix(tmp_path, searched):
     """The real ldconfig lists the directories; a call that would write is only logged."""

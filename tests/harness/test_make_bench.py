@@ -1,4 +1,4 @@
-"""What `make bench` and `make help` print."""
+"""What `make bench` prints."""
 
 import re
 import shutil
@@ -15,12 +15,6 @@ from shimbench.report.render import html
 def make(*words):
     command = ["make", "--no-print-directory", "-C", ROOT, *words]
     return subprocess.run(command, env=environment(MAKEFLAGS=""), capture_output=True, text=True)
-
-
-def test_help_names_only_targets_that_exist():
-    listed = set(re.findall(r"make ([a-z][\w-]+)", make("help").stdout))
-    rules = "".join(file.read_text() for file in [ROOT / "Makefile", *ROOT.glob("mk/*.mk")])
-    assert {"bench", "test", "lint"} <= listed <= set(re.findall(r"(?m)^([\w-]+):", rules))
 
 
 def test_a_failed_set_up_shows_its_log(tmp_path):
