@@ -1,8 +1,10 @@
 """`shimbench doctor`."""
 
 import ctypes
+import re
 import shutil
 import tempfile
+import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -10,12 +12,13 @@ from typing import NamedTuple
 from shimbench.arguments import command_parser
 from shimbench.data import cpu_mask
 from shimbench.data.model import Json
-from shimbench.errors import Exit
-from shimbench.measure import proof
+from shimbench.errors import Exit, InputError
+from shimbench.measure import fast_verdict, hyperfine, proof
+from shimbench.present import wording
 from shimbench.system import assets, children, machine, openssl
 from shimbench.system.configs import Config, Target
 
-SUMMARY = "say what the shim reaches here, which kernels run, and what is missing"
+SUMMARY = "say what SHIM_FAST will do here, which kernels run, and what is missing"
 EXAMPLES = """\
 It exits 0 if the four configurations can be measured in full, and 1 if not.
 
@@ -23,6 +26,7 @@ examples:
   shimbench doctor
   shimbench doctor --openssl ~/src/openssl/apps/openssl
 """
+WIDTH, MARGIN = 100, 11
 FAMILIES = {"addsub": "add/sub", "inverse": "inverse", "modexp": "modexp"}
 JOBS = {
     "pair": "RSA's private operation, by prime",
@@ -45,10 +49,25 @@ def main(argv: list[str]) -> int:
     args = parser.parse_args(argv)
     target = Target(openssl.locate(args.openssl), assets.chosen_shim(args.shim))
     with tempfile.TemporaryDirectory(prefix="shimbench-") as scratch:
-        findings = [*_setting(target), *_switches(target, Path(scratch)), *_tools()]
+        key = Path(scratch, "key.pem")
+        fast = _obstacle(target, key) or _sign(target.shimmed("fast", "", SHIM_FAST="on"), key)
+        findings = [*_setting(target), *_switches(target, key, fast), *_tools()]
+    print(_wrapped(fast_verdict.of(fast), "", ""), end="\n\n")
     for subject, text, _ in findings:
-        print(f"{subject:10} {text}")
+        print(_wrapped(text, subject.ljust(MARGIN), " " * MARGIN))
     return Exit.OK if all(finding.fine for finding in findings) else Exit.FAILED
+
+
+def _wrapped(text: str, first: str, rest: str) -> str:
+    """A path or a flag stays in one piece, to be copied."""
+    return textwrap.fill(
+        wording.printable(text),
+        WIDTH,
+        initial_indent=first,
+        subsequent_indent=rest,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
 
 
 def _setting(target: Target) -> Iterator[Finding]:
@@ -60,40 +79,45 @@ def _setting(target: Target) -> Iterator[Finding]:
     yield Finding("shim", str(target.shim))
 
 
-def _switches(target: Target, scratch: Path) -> Iterator[Finding]:
+def _obstacle(target: Target, key: Path) -> str | None:
+    """Makes the key, or says why no signature can be tried under the shim."""
     if obstacle := target.openssl.preload_obstacle:
-        yield Finding("reach", f"shim not loaded: {obstacle}", fine=False)
-        return
-    key = scratch / "key.pem"
+        return f"shim not loaded: {obstacle}"
     generate: children.Command = [target.openssl.program, "genrsa", "-out", key, "2048"]
-    children.run(generate, target.openssl.environment(), timeout=120)
+    env = target.openssl.environment()
+    result = children.run(generate, env, timeout=120, check=False)
+    if not result.returncode:
+        return None
+    # ID:error:CODE:LIBRARY:FUNCTION:REASON:...
+    error = re.search(r":error:\w+:([^:]*):[^:]*:([^:]*)", result.stderr)
+    cause = ": ".join(error.groups()) if error else f"status {result.returncode}"
+    return (
+        f"openssl can't make an RSA key even without the shim ({cause}). Check "
+        f"{env.get('OPENSSL_CONF', 'its openssl.cnf')}: one that asks for FIPS fails so unless "
+        "that provider is installed and active."
+    )
 
-    default = target.defaults()
-    report = _sign(default, key)
-    if isinstance(report, str):
-        yield Finding("reach", report, fine=False)
+
+def _switches(target: Target, key: Path, fast: Json | str) -> Iterator[Finding]:
+    if isinstance(fast, str):
+        yield Finding("reach", "not seen", fine=False)
         return
-    library, addsub = report["libcrypto"], report["addsub"]
+    library, addsub = fast["libcrypto"], fast["addsub"]
     if library["reach"] == "none":
-        mend = "Name a stock OpenSSL 3 or 4 with --openssl."
-        yield Finding("reach", f"none, because {library['limit']}. {mend}", fine=False)
+        yield Finding("reach", f"none, because {library['limit']}", fine=False)
         return
     if addsub["word_loops"]:
         yield Finding("reach", "full: libcrypto's own calls and its word loops")
     elif library.get("link_time_optimised") and library["reach"] == "internal":
         yield Finding("reach", f"libcrypto's own calls, but {library['limit']}. Runs will say so.")
     else:
-        mend = "Use another build, or measure with --allow-partial."
+        mend = "To measure what is left, give --allow-partial."
         text = f"{library['reach']} calls, but no word loops, because {library['limit']}. {mend}"
         yield Finding("reach", text, fine=False)
-    if report["fips_provider"]:
+    if fast["fips_provider"]:
         mend = "To measure, use an OPENSSL_CONF that selects the default provider."
         yield Finding("FIPS", f"its provider has its own arithmetic and is left untouched. {mend}")
-    yield _blinding(default, key)
-    fast = _sign(target.fast(), key)
-    if isinstance(fast, str):
-        yield Finding("SHIM_FAST", fast)
-        return
+    yield _blinding(target.defaults(), key)
     for family, subject in FAMILIES.items():
         first, *rest = _family(fast, family)
         yield Finding(subject, first)
@@ -101,15 +125,14 @@ def _switches(target: Target, scratch: Path) -> Iterator[Finding]:
 
 
 def _family(report: Json, family: str) -> Iterator[str]:
-    """What runs under SHIM_FAST=on. The report of release 0.1 has little more than the counts."""
+    """What runs under SHIM_FAST=on."""
     use = report[family]
-    if use.get("kernel") == "off":
+    if use["kernel"] == "off":
         yield f"SHIM_FAST takes no kernel, because {use.get('why_not') or 'the shim stepped aside'}"
     else:
         calls = sum(use.get(counter, 0) for counter in proof.COUNTERS)
-        switched = "with SHIM_FAST=on" if "fast" in report else "when switched on"
-        when = "by default" if family == "addsub" else switched
-        yield f"{use.get('kernel', 'its kernel')} {when}; calls served in a signature: {calls:,}"
+        when = "by default" if family == "addsub" else "with SHIM_FAST=on"
+        yield f"{use['kernel']} {when}; calls served in a signature: {calls:,}"
         if (lengths := use.get("vector_from_bits")) and use["kernel"] != "scalar":
             places = {"bignum": "BN calls", "in_place": "in place", "words": "word loops"}
             starts = (
@@ -120,7 +143,7 @@ def _family(report: Json, family: str) -> Iterator[str]:
         for job, spans in use.get("serves", {}).items():
             sizes = ", ".join(f"{low:,} to {high:,} bits" for low, high in spans)
             yield f"{JOBS.get(job, job)}: {sizes or 'left to libcrypto'}"
-    kernels = report.get("kernels", {}).get(family, [])
+    kernels = report["kernels"][family]
     if usable := [kernel["name"] for kernel in kernels if kernel["runs"]]:
         yield f"SHIM_{family.upper()} can force {', '.join(usable)}"
     yield from (f"{k['name']} can't run: {k['why_not']}" for k in kernels if not k["runs"])
@@ -144,7 +167,10 @@ def _sign(config: Config, key: Path) -> Json | str:
     if result.returncode:
         lines = result.stderr.splitlines() or [f"signing ended with status {result.returncode}"]
         return lines[-1].removeprefix("libshim: ")
-    return proof.read_report(log) or "shim not loaded: it left no report. Build it again."
+    report = proof.read_report(log)
+    if not report:
+        return "shim not loaded: it left no report. Build it again."
+    return report if "fast" in report else "this shim is older than SHIM_FAST. Build it again."
 
 
 def _tools() -> Iterator[Finding]:
@@ -152,7 +178,10 @@ def _tools() -> Iterator[Finding]:
         ctypes.CDLL("libgmp.so.10")
     except OSError:
         yield Finding("missing", "GMP, a peer in some studies: apt-get install libgmp10")
-    if not shutil.which("hyperfine"):
-        yield Finding("missing", "hyperfine, for first-use and startup: apt-get install hyperfine")
+    try:
+        hyperfine.require()
+    except InputError as error:
+        needed = "`make bench`, first-use, startup and `compare` without --load need it."
+        yield Finding("missing", f"{error}. {needed}")
     if not (shutil.which("nginx") or shutil.which("/usr/sbin/nginx")):
         yield Finding("missing", "nginx, for the tls study: apt-get install nginx-light")

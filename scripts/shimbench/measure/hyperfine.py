@@ -1,7 +1,10 @@
 """Has hyperfine time a whole process."""
 
+import functools
 import json
+import re
 import shutil
+import sys
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
@@ -11,11 +14,30 @@ from shimbench.measure.session import Round, Session
 from shimbench.system import children
 from shimbench.system.configs import Config
 
+OLDEST = (1, 13)
+UPGRADE = (
+    f"put hyperfine {OLDEST[0]}.{OLDEST[1]} or later first on PATH. Its own releases have a .deb, "
+    "or use `cargo install --locked hyperfine`"
+)
+
 
 def require() -> str:
-    if program := shutil.which("hyperfine"):
-        return program
-    raise InputError("hyperfine is missing: install it, as with `sudo apt-get install hyperfine`")
+    """The program's path, unless it is missing or too old."""
+    program = shutil.which("hyperfine")
+    if not program:
+        raise InputError("hyperfine is missing: install it with `sudo apt-get install hyperfine`")
+    said = _version(program)
+    match = re.match(r"hyperfine (\d+)\.(\d+)\S*", said)
+    if not match:
+        raise InputError(f"{program} --version gave {said[:60]!r}: {UPGRADE}")
+    if (int(match[1]), int(match[2])) < OLDEST:
+        raise InputError(f"{program} is {match[0]}, which lacks --shell=none: {UPGRADE}")
+    return program
+
+
+@functools.cache
+def _version(program: str) -> str:
+    return children.run([program, "--version"], children.base_environment(), check=False).stdout
 
 
 class Timings(NamedTuple):
@@ -62,3 +84,10 @@ def times(
     session.record(config, timed, env)
     children.run(timed, env, cpu=session.cpu, timeout=30 + 5 * runs)
     return [1000 * seconds for seconds in read(export).wall]
+
+
+if __name__ == "__main__":  # `make bench` asks now what its later studies would ask after minutes
+    try:
+        require()
+    except InputError as refusal:
+        sys.exit(str(refusal))
