@@ -55,6 +55,8 @@ def _process(seen: Seen, parent: Seen | None) -> Json:
     found: Json = {"pid": seen.pid, "parent": seen.parent, "program": seen.name, "state": state}
     found["shim"] = {"path": shim.file.path, "version": shim.version} if shim else None
     found |= _totals(shim.own) if shim else dict.fromkeys(TOTALS)
+    if shim and shim.library and not shim.facts.get("blinding.observed_by"):
+        found["private_ops"] = None
     paths = list(dict.fromkeys(m.path for m in seen.mapped if m.name.startswith("libcrypto")))
     if shim and shim.library:
         report = live.as_report(shim, shim.own)
