@@ -21,3 +21,5 @@ $(ROOT_OBJECT): $(BUILD)/%.o: %.c
 # The kernels are hidden inside libshim.so, so this probe links the very same objects.
 $(BUILD)/probes/leakage: $(patsubst %.c,$(BUILD)/%.o,shim/families.c $(call sources_in,shim/kernels))
 $(BUILD)/probes/leakage: C_DIALECT += -Ishim
+$(BUILD)/probes/counting: $(BUILD)/shim/report/live.o
+$(BUILD)/probes/counting: C_DIALECT += -Ishim

@@ -2,7 +2,7 @@
 
 # Each run's name, and its arguments to `shimbench run` where they are more than that name.
 STUDIES ?= speed paired first-use addsub inverse modexp modexp-sizes modexp-states \
-	keygen keygen-3.0 constant-time leakage threads tls startup
+	keygen keygen-3.0 constant-time leakage threads tls startup counting
 OPENSSL_3_6 = $(UPSTREAM_OPENSSL_DIR)/3.6
 RUN_speed = speed --openssl $(OPENSSL_3_6) --bits 1024 2048 3072 4096 --time-limit 300
 RUN_paired = paired --openssl $(OPENSSL_3_6) --bits 1024 2048 4096 --seconds 0.01 --time-limit 70

@@ -30,6 +30,7 @@ QUICK = {
     "first-use": ["--bits", "1024", "--seconds", "0.001"],
     "threads": ["--bits", "1024", "--seconds", "0.002", "--threads", "1", "3"],
     "tls": ["--bits", "2048"],
+    "counting": ["--seconds", "0.001"],
     "startup": ["--seconds", "0.001"],
 }
 
@@ -136,6 +137,16 @@ def test_tls(run_study, tmp_path, monkeypatch):
 
 
 @needs_hyperfine
+def test_counting_repeats_as_many_counts_as_a_signature_was_seen_to_make(run_study, tmp_path):
+    assert run_study("counting") == 0
+    report = reports.load(tmp_path / "out")
+    (command, *_) = report.run.commands[config_names.FAST]
+    with_kernel = counts(report, config_names.FAST)["modexp"]["kernel"] != "off"
+    # The operation, its pair and its check, and a fraction of an inverse.
+    assert int(command.split()[-1]) == (4 if with_kernel else 2)
+    assert "1 thread" in drawn(report)
+
+
 def test_startup(run_study, tmp_path):
     assert run_study("startup") == 0
     report = reports.load(tmp_path / "out")

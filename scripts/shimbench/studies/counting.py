@@ -1,0 +1,93 @@
+"""What the counts behind `shimbench status` add to a signature."""
+
+import argparse
+import math
+import os
+from collections.abc import Iterator
+
+from shimbench.data.config_names import FAST
+from shimbench.data.key_sizes import MAIN_BITS
+from shimbench.data.model import Metric, Run, Sample
+from shimbench.errors import InputError
+from shimbench.measure import key_files
+from shimbench.measure.session import Round, Session
+from shimbench.measure.study import Plan, Study
+from shimbench.present.cells import Number
+from shimbench.present.figures.bars import Bar, Bars
+from shimbench.present.summary import Estimate, Summary, Table
+from shimbench.present.wording import count
+from shimbench.stats import Interval, contrasts
+from shimbench.system import assets, children, live
+from shimbench.system.configs import Target
+
+SHARE = "counting_share"
+SIGNATURES_PER_SECOND = 2000
+"""Roughly; it only turns --seconds into a number of signatures."""
+
+
+class Counting(Study):
+    question = "What does the counting that is always on add to an RSA-2048 signature?"
+
+    def plan(self, args: argparse.Namespace, target: Target) -> Plan:
+        if args.bits:
+            raise InputError(f"--bits: the counting study signs with {MAIN_BITS}: leave it out")
+        settings = {
+            "threads": sorted({1, len(os.sched_getaffinity(0))}),
+            "signatures": max(64, round((args.seconds or 0.1) * SIGNATURES_PER_SECOND)),
+        }
+        metrics = {SHARE: Metric("%", "lower")}
+        return Plan([target.fast()], metrics, settings, 40, time_limit=20, wall_clock="unpinned")
+
+    def prove(self, session: Session) -> None:
+        key_files.generate(session, MAIN_BITS)
+        with session.proving(session.configs[0], {"blinding", "inverse", "modexp"}) as env:
+            children.run(_command(session, 1, 0), env)
+
+    def measure(self, session: Session, round_: Round) -> Iterator[Sample]:
+        (config,) = session.configs
+        for threads in round_.shuffled(session.settings["threads"]):
+            command = _command(session, threads, _counts_per_signature(session.run))
+            session.record(config, command, env := round_.environment(config))
+            counting, signing = map(int, children.run(command, env).stdout.split())
+            yield Sample(FAST, count(threads, "thread"), SHARE, [100 * counting / signing])
+
+    def summarise(self, run: Run) -> Summary:
+        cases = [count(threads, "thread") for threads in run.settings["threads"]]
+        shares = {case: contrasts.level(run, FAST, case, SHARE) for case in cases}
+        found = ", and ".join(f"{_percent(share)} on {case}" for case, share in shares.items())
+        headline = f"Counting takes {found}, of an RSA-{MAIN_BITS} signature with SHIM_FAST."
+        rows = [[case, Number(share, _percent)] for case, share in shares.items()]
+        bars = [Bar(FAST, case, share, f"{share.value:.3f}%") for case, share in shares.items()]
+        return Summary(
+            headline,
+            method=f"After each signature, its thread ran the shim's counting code "
+            f"{_counts_per_signature(run)} times: the number observed for one, rounded up. Both "
+            "were timed by the CPU's clock, and reading it is charged to the counting.",
+            tables=[Table("Time spent counting", ["", "of a signature"], rows)],
+            estimates=[Estimate(FAST, case, SHARE, share, "%") for case, share in shares.items()],
+            figures={"": Bars(headline, {"": bars}, "Counting, as a share of a signature (%)")},
+        )
+
+
+def _command(session: Session, threads: int, counts: int) -> list[str]:
+    key, signatures = key_files.name(MAIN_BITS), session.settings["signatures"]
+    return list(
+        map(str, [assets.probe("counting"), session.scratch, key, threads, signatures, counts])
+    )
+
+
+def _counts_per_signature(run: Run) -> int:
+    report = run.proofs[-1].report
+    assert report
+    modexp, signatures = report["modexp"], report["blinding"]["private_ops"]
+    served = [name.split(".") for names in live.SERVED.values() for name in names]
+    calls = sum(report[family][name] for family, name in served) + sum(modexp["declined"].values())
+    return 1 + math.ceil(calls / int(signatures))
+
+
+def _percent(share: Interval) -> str:
+    bounds = " [{:.3f}, {:.3f}]".format(*share.bounds) if share.bounds else ""
+    return f"{share.value:.3f}%{bounds}"
+
+
+STUDY = Counting()
