@@ -2,13 +2,13 @@
 
 import json
 import os
-import tempfile
 from pathlib import Path
 from typing import Self
 
 from shimbench.data.model import Json
 from shimbench.errors import MeasurementError
 from shimbench.system import report_lines
+from shimbench.system.shared_folder import SharedFolder
 
 # The letters of shim/report/witness.h.
 SAW_LIBCRYPTO, REFUSED, REPORTED, CHILD_REPORTED, COULD_NOT_REPORT = b"LXRCF"
@@ -30,11 +30,9 @@ class Watch:
         to_stderr = name.lower() in ("stderr", "-", "on", "1", "yes", "true")
         self._file = None if to_stderr else Path(name).absolute()
         self._start = self._size()
-        handle, witness = tempfile.mkstemp(prefix="shimbench-")
-        os.fchmod(handle, 0o622)  # the command may become another user
-        os.close(handle)
-        self._witness = Path(witness)
-        self.env = {"SHIM_REPORT": str(self._file or "stderr"), "SHIM_WITNESS": witness}
+        self._folder = SharedFolder()
+        self._witness = self._folder.writable("witness")
+        self.env = {"SHIM_REPORT": str(self._file or "stderr"), "SHIM_WITNESS": str(self._witness)}
 
     def __enter__(self) -> Self:
         return self
@@ -43,7 +41,7 @@ class Watch:
         self.close()
 
     def close(self) -> None:
-        self._witness.unlink(missing_ok=True)
+        self._folder.close()
 
     @property
     def refused(self) -> bool:
