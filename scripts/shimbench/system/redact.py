@@ -10,6 +10,8 @@ from typing import Any
 from shimbench.system import assets
 
 SYSTEM_PREFIXES = {Path("/"), Path("/usr"), Path("/usr/local")}
+URL = r"""\b[A-Za-z][\w+.-]*://[^/\s'"][^\s'"]*"""
+"""With a host, so that its path is none of this machine's."""
 PUBLIC = [Path("/", name) for name in ("usr", "bin", "lib", "lib64", "etc", "dev")]
 
 
@@ -39,11 +41,12 @@ class Redactor:
             if spelling not in SYSTEM_PREFIXES
         }
         longest_first = "|".join(map(re.escape, sorted(self._names, key=len, reverse=True)))
-        self._pattern = re.compile(rf"(?:(?<=-[IL])|(?<![\w.>~-]))({longest_first})(?![\w.-])")
+        place_name = rf"(?:(?<=-[IL])|(?<![\w.>~-]))(?:{longest_first})(?![\w.-])"
+        self._pattern = re.compile(f"{URL}|{place_name}")
 
     def __call__(self, value: Any) -> Any:
         if isinstance(value, str):
-            return self._pattern.sub(lambda match: self._names[match[1]], value)
+            return self._pattern.sub(lambda match: self._names.get(match[0], match[0]), value)
         if isinstance(value, dict):
             return {key: self(item) for key, item in value.items()}
         if isinstance(value, list | tuple):
@@ -51,9 +54,14 @@ class Redactor:
         return value
 
 
+def common(value: Any) -> Any:
+    """Without the directories that every run hides."""
+    return Redactor(Path("/"), ())(value)
+
+
 def _directories(mentions: Iterable[str]) -> Iterator[Path]:
     """Of each absolute path in `--flag=PATH`, `PATH:PATH` or `PATH`. A file keeps its own name."""
     for mention in mentions:
-        for path in map(Path, re.sub(r"^--[\w-]+=", "", mention).split(":")):
-            if path.is_absolute():
+        for path in map(Path, re.sub(rf"^--[\w-]+=|{URL}", "", mention).split(":")):
+            if path.is_absolute() and "=" not in "".join(path.parts[:2]):  # as in -subj /CN=x
                 yield path.parent if os.path.isfile(path) else path  # noqa: PTH113 (never raises)
