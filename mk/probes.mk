@@ -23,3 +23,15 @@ $(BUILD)/probes/leakage: $(patsubst %.c,$(BUILD)/%.o,shim/families.c $(call sour
 $(BUILD)/probes/leakage: C_DIALECT += -Ishim
 $(BUILD)/probes/counting: $(BUILD)/shim/report/live.o
 $(BUILD)/probes/counting: C_DIALECT += -Ishim
+
+# Preloaded by `shimbench compare`. From the archive it takes only the shim's objects that it needs.
+PRELOADED = scripts/probes/preloaded
+probes: $(BUILD)/probes/kernel_share.so
+$(BUILD)/probes/kernel_share.so: $(wildcard $(PRELOADED)/*.[ch]) $(BUILD)/shim.a
+	@mkdir -p $(@D)
+	$(CC) $(SHIM_FLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -shared -o $@ $(filter %.c %.a,$^) \
+		-Wl,-z,now,-z,nodelete,--exclude-libs,ALL,--as-needed -ldl
+
+$(BUILD)/shim.a: $(patsubst %.c,$(BUILD)/%.o,$(call sources_in,shim))
+	@rm -f $@
+	@$(AR) qcs $@ $^

@@ -7,6 +7,7 @@ from shimbench.stats.intervals import (
     count_outliers,
     from_logs,
     mean,
+    share,
 )
 
-__all__ = ["CONFIDENCE", "Interval", "corrected", "count_outliers", "from_logs", "mean"]
+__all__ = ["CONFIDENCE", "Interval", "corrected", "count_outliers", "from_logs", "mean", "share"]

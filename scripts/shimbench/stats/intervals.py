@@ -85,6 +85,18 @@ def from_logs(logs: Sequence[float], confidence: float = CONFIDENCE) -> Interval
     return Interval(math.exp(log.value), bounds, log.rounds, log.outliers, logs=logs)
 
 
+def share(parts: Sequence[float], wholes: Sequence[float]) -> Interval:
+    """The sum of the parts over that of the wholes, so that a long run weighs more than a short.
+
+    The interval is Student's, on the ratio's linear approximation, and stays within 0 and 1.
+    """
+    whole = statistics.fmean(wholes)
+    ratio = statistics.fmean(parts) / whole
+    found = mean([ratio + (p - ratio * w) / whole for p, w in zip(parts, wholes, strict=True)])
+    low, value, high = (min(max(end, 0.0), 1.0) for end in (found.ends[0], ratio, found.ends[1]))
+    return replace(found, value=value, bounds=found.bounds and (low, high))
+
+
 def _t(rounds: int, confidence: float) -> float:
     from scipy.special import stdtrit
 
