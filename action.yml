@@ -14,7 +14,11 @@ inputs:
   baseline-run:
     description: A stored run to compare with
   command:
-    description: Your own command to time. It is split into words, but no shell runs it.
+    description: >-
+      Your own command to time. It is split into words, but no shell runs it. Its arguments stay out
+      of the summary and the artifact, unless `flags` has --show-command.
+  label:
+    description: What the summary and the artifact call that command; by default its program's name
   baseline-command:
     description: The earlier version of that command
   threshold:

@@ -15,12 +15,6 @@ REALIGN_BYTES ?= 24
 
 .PHONY: gate-calibration gate-shims lint-workflows
 
-probes: $(BUILD)/probes/exit_on_term.so
-
-$(BUILD)/probes/exit_on_term.so: scripts/probes/preloaded/exit_on_term.c | $(BUILD)/found/openssl/bn.h.ok
-	@mkdir -p $(@D)
-	$(CC) $(C_DIALECT) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -fPIC -shared -o $@ $<
-
 gate-calibration:
 	@scripts/need-packages.sh $(BENCH_PACKAGES)
 	@$(MAKE) --silent gate-shims $(BUILD)/probes/gate venv

@@ -3,55 +3,22 @@
 import json
 import shlex
 import shutil
-import socket
 import subprocess
 import sys
 import time
 
 import psutil
 import pytest
+from compare_support import SIGN, client, s_server
 from harness_support import script, shimbench
 
-from shimbench import cli
 from shimbench.commands import compare as command
 from shimbench.data import store
 from shimbench.data.model import Key
 from shimbench.measure import hyperfine
 from shimbench.measure.own_command import OwnCommand
-from shimbench.report import draw, reports
+from shimbench.report import reports
 from shimbench.system import assets, family, nginx, openssl
-
-SIGN = ["openssl", "dgst", "-sha256", "-sign", "key.pem", "-out", "signature", "key.pem"]
-
-
-@pytest.fixture(scope="module")
-def keys(tmp_path_factory):
-    directory = tmp_path_factory.mktemp("keys")
-    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=x -keyout key.pem -out cert.pem"
-    subprocess.run(request.split(), cwd=directory, check=True, capture_output=True)
-    return directory
-
-
-@pytest.fixture
-def compare(tmp_path, keys, capsys, monkeypatch):
-    """Gives the exit code and all that was printed, and checks that no process is left."""
-    shutil.copytree(keys, tmp_path, dirs_exist_ok=True)
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(draw, "save", lambda *args: [])
-
-    def run(*args, name="compare"):
-        with family.adopted() as left:
-            status = cli.main([name, "--rounds", "2", "--out", "out", *map(str, args)])
-            assert not left.members()
-        return status, "".join(capsys.readouterr())
-
-    return run
-
-
-@pytest.fixture
-def port():
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        return free.getsockname()[1]
 
 
 def test_the_command_keeps_its_world_and_the_run_keeps_none_of_it(tmp_path, keys):
@@ -69,7 +36,7 @@ def test_the_command_keeps_its_world_and_the_run_keeps_none_of_it(tmp_path, keys
         "LD_LIBRARY_PATH": str(libraries),
         "OPENSSL_ia32cap": ":~0x53c7e70000000000",
     }
-    flags = ["--rounds", 2, "--out", "out", "--", "./signer", *awkward]
+    flags = ["--rounds", 2, "--out", "out", "--show-command", "--", "./signer", *awkward]
     result = shimbench("compare", *flags, cwd=tmp_path, SHIM_BLINDING="off", **env)
 
     assert result.returncode == 0, result.stderr
@@ -134,26 +101,6 @@ def test_a_shim_that_is_preloaded_already_is_no_stock(compare, monkeypatch):
     assert (status, "stock loaded the shim too" in printed) == (1, True), printed
 
 
-def test_a_stored_comparison_is_a_baseline_and_takes_more_rounds(tmp_path, compare, monkeypatch):
-    monkeypatch.setenv("OPENSSL_ia32cap", ":~0x0")  # whose value the baseline does not keep
-    request = ["openssl", "req", "-new", "-key", tmp_path / "key.pem", "-subj", "/CN=x"]
-    assert compare("--", *request)[0] == 0
-    flags = ["--baseline-run", "out", "--out", "checked", "--rounds", 1]
-    assert compare(*flags, "--", *request, name="check")[0] == 3
-    assert "differ in command" in compare(*flags, "--out", "other", "--", *SIGN, name="check")[1]
-    more = ["run", "--rounds", "3", "--resume"]
-    assert cli.main([*more, "out"]) == 2  # it would be given placeholders for its paths
-    assert compare("--out", "plain", "--", *SIGN)[0] == cli.main([*more, "plain"]) == 0
-    assert store.load(tmp_path / "plain").rounds == 3
-
-
-def test_long_commands_that_differ_at_the_end_are_not_one_command(compare):
-    request = ["openssl", "req", "-new", "-key", "key.pem", "-subj", "/CN=x", *["-batch"] * 9]
-    assert compare("--", *request, "-sha256")[0] == 0
-    flags = ["--baseline-run", "out", "--out", "checked"]
-    assert "differ in command" in compare(*flags, "--", *request, "-sha512", name="check")[1]
-
-
 def test_prepare_runs_before_every_run(compare):
     assert (
         compare("--prepare", "rm -rf once", "--", "sh", "-c", "mkdir once && openssl version")[0]
@@ -161,15 +108,8 @@ def test_prepare_runs_before_every_run(compare):
     )
 
 
-def client(port, count):
-    """Full handshakes, from a program that is not timed."""
-    once = f"openssl s_client -connect 127.0.0.1:{port}"
-    return shlex.join(["sh", "-c", " && ".join([once] * count)])
-
-
 def test_a_server_without_a_handler_for_sigterm_is_counted(tmp_path, compare, port):
-    server = f"openssl s_server -accept 127.0.0.1:{port} -key key.pem -cert cert.pem -www".split()
-    status, printed = compare("--rounds", 1, "--load", client(port, 3), "--", *server)
+    status, printed = compare("--rounds", 1, "--load", client(port, 3), "--", *s_server(port))
     assert (status, "3 RSA private-key operations" in printed) == (0, True), printed
     assert "server's CPU time" in printed
 
@@ -190,11 +130,10 @@ def test_the_workers_of_an_nginx_that_detaches_are_counted(tmp_path, compare, po
 
 
 def test_the_load_waits_until_the_server_is_ready(tmp_path, compare, port):
-    server = f"openssl s_server -accept 127.0.0.1:{port} -key key.pem -cert cert.pem -www".split()
     script(tmp_path / "ready", "if [ -e asked ]; then touch is-ready; else touch asked; false; fi")
     script(tmp_path / "load", f"rm asked is-ready && {client(port, 1)}")
     status, printed = compare(
-        "--rounds", 1, "--ready", "./ready", "--load", "./load", "--", *server
+        "--rounds", 1, "--ready", "./ready", "--load", "./load", "--", *s_server(port)
     )
     assert status == 0, printed
 
@@ -207,9 +146,25 @@ def test_a_server_that_never_gets_ready_is_not_loaded(tmp_path, compare, monkeyp
     assert not (tmp_path / "loaded").exists()
 
 
+def test_a_servers_counts_are_those_of_its_load(compare, port):
+    flags = ["--rounds", 1, "--ready", client(port, 1), "--load", client(port, 2)]
+    status, printed = compare(*flags, "--", *s_server(port))
+    assert (status, "made 2 RSA private-key operations" in printed) == (0, True), printed
+
+
+def test_programs_that_a_server_starts_are_counted_after_their_end(tmp_path, compare, port):
+    (tmp_path / "inetd.py").write_text(
+        "import hashlib, socket, subprocess\n"
+        f"server = socket.create_server(('127.0.0.1', {port}))\n"
+        f"while True:\n  with server.accept()[0]: subprocess.run({SIGN})"
+    )
+    load = shlex.join(["bash", "-c", f"cat </dev/tcp/127.0.0.1/{port}"])
+    status, printed = compare("--rounds", 1, "--load", load, "--", sys.executable, "-S", "inetd.py")
+    assert (status, "made 1 RSA private-key operation" in printed) == (0, True), printed
+
+
 def test_a_load_that_misses_the_server_is_refused(compare, port):
-    server = f"openssl s_server -accept 127.0.0.1:{port} -key key.pem -cert cert.pem -www".split()
-    status, printed = compare("--load", "true", "--", *server)
+    status, printed = compare("--load", "true", "--", *s_server(port))
     assert (status, "used no CPU time" in printed) == (1, True), printed
 
 
@@ -234,7 +189,7 @@ def test_a_command_is_gated_against_its_earlier_version(tmp_path, compare, monke
     script(tmp_path / "new", "openssl version")
     flags = ["--baseline-command", "openssl version", "--rounds", 5, "--seconds", 0.001]
     status, printed = compare(*flags, "--", "./new", name="check")
-    assert (status, "Baseline: `openssl version`" in printed) == (1, True), printed
+    assert (status, "Baseline: `openssl`." in printed) == (1, True), printed
     assert reports.load(tmp_path / "out").summary.headline.startswith("Fail: command, ")
 
 

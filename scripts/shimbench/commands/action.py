@@ -15,7 +15,7 @@ from shimbench.present.wording import printable
 SUMMARY = "run `check` as a step of a GitHub job, for action.yml"
 AS_FLAGS = (
     *("baseline-shim", "shim", "baseline-openssl", "openssl"),
-    *("baseline-run", "baseline-command", "threshold"),
+    *("baseline-run", "baseline-command", "label", "threshold"),
 )
 
 

@@ -37,7 +37,7 @@ def run(argv: list[str]) -> tuple[Record, Path]:
     args = parse(argv)
     if args.out:
         store.require_unused(args.out)
-    record, directory = Check(args, set_up.repeatable("check", argv)).make()
+    record, directory = Check(args, set_up.repeatable("check", argv, args)).make()
     print(formats.render(args.format, record), end="", flush=True)
     print(f"Stored in {directory}", file=sys.stderr)
     return record, directory
@@ -70,7 +70,7 @@ def parse(argv: list[str]) -> argparse.Namespace:
     args = parser.parse_args(flags)
     if command and args.study not in (None, "compare"):
         parser.error(f"--study {args.study} takes no command: drop one or the other")
-    args.study, args.own_command = study, command
+    args.study, args.own_command, args.gating = study, command, True
     if fault := _fault(args):
         parser.error(fault)
     return args

@@ -3,6 +3,7 @@
 import argparse
 import os
 import shlex
+import sys
 from pathlib import Path
 
 from shimbench.arguments import command_parser, positive_float, positive_int, split_command
@@ -13,18 +14,20 @@ from shimbench.present import wording
 from shimbench.report import render, reports
 from shimbench.report.reports import Report
 from shimbench.stats import contrasts
+from shimbench.studies import _compare_share, compare
 from shimbench.studies import _compare_summary as found
-from shimbench.studies import compare
-from shimbench.system import assets, children
+from shimbench.system import assets, children, shared_folder
 
 SUMMARY = "time your own command or server as stock and under the shim"
 EXAMPLES = """\
-Without a switch, the shim runs with --fast. No shell is involved, in --load and --prepare either.
+Without a switch, the shim runs with --fast. No shell is involved, in the flags' commands either.
+The run stores each program's name or the --label, and no argument without --show-command.
 
 examples:
   shimbench compare -- python3 sign_batch.py
   shimbench compare --prepare 'rm -f key key.pub' -- ssh-keygen -q -t rsa -N '' -f key
   shimbench compare --load 'ab -n 500 https://127.0.0.1:8443/' -- nginx -g 'daemon off;'
+  shimbench compare --label logins --ready pg_isready --load 'pgbench -C -t 50' -- postgres -D db
 """
 
 
@@ -37,7 +40,9 @@ def main(argv: list[str]) -> int:
         print(render.render("json", [report]), end="")
     else:
         print(*map(wording.printable, _answer(report)), sep="\n")
-        print(_advice(report, args.shim or assets.shim_library(), command, args.openssl))
+        # Output that is redirected may end up in a log.
+        shown = command if args.show_command or sys.stdout.isatty() else []
+        print(_advice(report, args.shim or assets.shim_library(), shown, args.openssl))
         print(f"Stored in {report.directory}")
     return Exit.OK
 
@@ -71,6 +76,7 @@ def _answer(report: Report) -> list[str]:
         " · ".join(report.context),
         summary.headline,
         " ".join([*details, f"Stock against itself: {control}. Intervals are 95%."]),
+        *filter(None, [_compare_share.in_words(stored, case)]),
         found.kernels_used(stored),
         *stored.notes,
         *(f"Warning: {warning}" for warning in summary.warnings),
@@ -87,7 +93,10 @@ def _advice(report: Report, shim: Path, command: list[str], openssl: str | None)
         return "Compare again with blinding on for a gain that is safe to keep."
     variables = [f"{name}={shlex.quote(value)}" for name, value in switches.items()]
     line = " ".join([*variables, _preloading(shim.resolve()), children.quote(command)])
-    return f"To keep the gain{', with that OpenSSL' * bool(openssl)}:\n  {line}"
+    how = ", with that OpenSSL" * bool(openssl) + ", put this before your command" * (not command)
+    private = os.geteuid() == 0 and not shared_folder.anyone_can_read(shim)
+    install = " (another user cannot read this shim: `make install` it)" * private
+    return f"To keep the gain{how}{install}:\n  {line.rstrip()}"
 
 
 def _preloading(shim: Path) -> str:

@@ -19,7 +19,7 @@ from shimbench.arguments import (
 from shimbench.data import store
 from shimbench.data.model import Run
 from shimbench.errors import Exit, InputError, ShimbenchError
-from shimbench.measure import runner, set_up
+from shimbench.measure import naming, runner, set_up
 from shimbench.measure.session import Session
 from shimbench.present import wording
 from shimbench.report import answers, draw, render, reports
@@ -32,6 +32,7 @@ examples:
   shimbench run addsub --openssl ~/src/openssl/apps/openssl
   shimbench run first-use --help           with that study's own flags
   shimbench run --resume runs/DIR --rounds 40   until it has 40, even if it was finished
+  shimbench run --resume runs/DIR -- COMMAND    for a run of `compare`, which stores no arguments
 """
 DEFAULT_STUDY = "speed"
 SHORT_RUN_SECONDS = 20
@@ -41,13 +42,14 @@ PAGE_FILE = "report.html"
 
 
 def main(argv: list[str]) -> int:
+    if _resuming(argv):
+        _resume(argv)
+        return Exit.OK
     args = parse(argv)
     if args.list:
         width = max(map(len, studies.names()))
         for name in studies.names():
             print(f"{name:{width}}  {studies.find(name).question}")
-    elif args.resume:
-        _resume(args.resume, argv)
     else:
         _conclude(args, _run(argv, args.out))
     return Exit.OK
@@ -132,8 +134,10 @@ def _run(
     if out and not stored:
         store.require_unused(out)
     chosen = studies.find(args.study)
-    plan, run = set_up.planned(args.study, chosen, args, set_up.repeatable("run", argv))
+    plan, run = set_up.planned(args.study, chosen, args, set_up.repeatable("run", argv, args))
     time_limit = limit or args.time_limit or (None if args.rounds else plan.time_limit)
+
+    kept = naming.Naming.of(args).argv(argv, args)
 
     print(f"{args.study}: checking that each switch takes effect", file=sys.stderr)
     with runner.proven(
@@ -147,12 +151,13 @@ def _run(
             _save_first(session, directory, ours=out is None)
         try:
             if not companion:
-                resume = {"directory": str(Path.cwd()), "argv": argv, "time_limit": time_limit}
+                resume = {"directory": str(Path.cwd()), "argv": kept, "time_limit": time_limit}
                 store.write_atomically(directory / RESUME_FILE, json.dumps(resume))
             runner.measure(chosen, session, directory, time_limit)
         except (KeyboardInterrupt, ShimbenchError, OSError) as error:
             home = shlex.quote(str(directory.parent if companion else directory))
-            error.add_note(f"Finished rounds are kept. To go on: shimbench run --resume {home}")
+            again = " ".join([home, *naming.not_stored(parse(kept))])
+            error.add_note(f"Finished rounds are kept. To go on: shimbench run --resume {again}")
             raise
     _publish(directory, args.brief)
     return directory
@@ -168,13 +173,22 @@ def _save_first(session: Session, directory: Path, ours: bool) -> None:
         raise
 
 
-def _resume(directory: Path, given: list[str]) -> None:
-    """The plan comes from the first command line. New flags only say how far to go, and where."""
-    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    for flag, kind in (("--resume", str), ("--rounds", int), ("--time-limit", float)):
-        parser.add_argument(flag, type=kind)
-    more, flags = parser.parse_known_args(given)
-    directory = directory.resolve()
+def _resuming(argv: list[str]) -> bool:
+    """Known before the flags are parsed, since they may be those of the stored run's study."""
+    flags = {flag.partition("=")[0] for flag in split_command(argv)[0]}
+    return "--resume" in flags and not flags & {"-h", "--help", "--list"}
+
+
+def _resume(given: list[str]) -> None:
+    """The plan comes from the first command line. New flags say how far to go, and supply what a
+    run does not store."""
+    parser = argparse.ArgumentParser("shimbench run", add_help=False, allow_abbrev=False)
+    parser.add_argument("--resume", type=Path)
+    parser.add_argument("--rounds", type=positive_int)
+    parser.add_argument("--time-limit", type=positive_float)
+    flags, command = split_command(given)
+    more, flags = parser.parse_known_args(flags)
+    directory = more.resume.resolve()
     stored = store.load(directory)
     started_in, argv, limit = _first_command(directory, stored)
     if more.rounds or more.time_limit:
@@ -185,8 +199,14 @@ def _resume(directory: Path, given: list[str]) -> None:
             f"{directory} is finished, with {wording.count(stored.rounds, 'round')}: "
             "to add more, give a larger total with --rounds or --time-limit"
         )
-    first, _ = split_command(argv)
-    args = parse(argv := [*first, *flags, *argv[len(first) :]])
+    first, first_command = split_command(argv)
+    command = command or first_command
+    args = parse(argv := [*first, *flags, *["--"] * bool(command), *command])
+    if missing := naming.not_stored(args):
+        raise InputError(
+            "a run keeps no arguments without --show-command: give them again as they were, by "
+            f"adding {' '.join(missing)}"
+        )
     for name, value in vars(args).items():
         if re.match(r"<(?:openssl|dir|tmp)\d*>", str(value)):
             flag = f"--{name.replace('_', '-')}"

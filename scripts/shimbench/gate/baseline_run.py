@@ -8,16 +8,22 @@ from shimbench.data.config_names import DEFAULTS, FAST, FOUR, STOCK
 from shimbench.data.key_sizes import MAIN_BITS
 from shimbench.data.model import IMPORTED, Run
 from shimbench.errors import InputError, MeasurementError
+from shimbench.measure import naming
 from shimbench.present import ratios
 from shimbench.report import check_file, reports
 from shimbench.stats import contrasts
 from shimbench.stats.rule import MARGINS, Comparison
 from shimbench.studies.speed import RATE, case_name
+from shimbench.system import redact
 
 SPEED_CONFIGS = (DEFAULTS, *FOUR)
 BLIND_SPOT = (
     "Only ratios to stock are compared with the stored run, so this check cannot see OpenSSL "
     "itself slowing down: --baseline-openssl can."
+)
+SAME_PROGRAM = (
+    "The stored run names only its program, so nothing shows that the arguments are the same: "
+    "give each command a --label."
 )
 
 
@@ -33,6 +39,9 @@ def load(path: Path) -> Run:
 class StoredBaseline:
     def __init__(self, args: argparse.Namespace) -> None:
         self.run = run = load(args.baseline_run)
+        # The command at hand is the stored one if it would have got the same title, by any naming.
+        namings = [naming.Naming(), naming.Naming(show=True)] * bool(args.own_command)
+        self._titles = [each.settings(args.own_command, args.load)["title"] for each in namings]
         self._operations = list(dict.fromkeys(args.operations))
         sizes = run.settings.get("bits", [])
         usual = [MAIN_BITS] if run.study == "speed" and MAIN_BITS in sizes else sizes
@@ -50,9 +59,15 @@ class StoredBaseline:
         commit = f" at {self.run.commit}" * bool(self.run.commit)
         return f"the {self.run.study} run of {self.run.started[:10]}{commit}"
 
+    @property
+    def caveats(self) -> list[str]:
+        return [BLIND_SPOT, *[SAME_PROGRAM] * naming.by_program_alone(self.run)]
+
     def require_comparable(self, candidate: Run) -> None:
         """Refuses with every reason. Reach is known, and checked, once the candidate has proofs."""
         then, now = _conditions(self.run), _conditions(candidate)
+        if then["command"] and then["command"] in redact.common([*self._titles, now["command"]]):
+            now["command"] = then["command"]
         old, new = (run.settings.get("bits", []) for run in (self.run, candidate))
         if old == new and (absent := sorted(set(self.bits) - set(old))):
             raise InputError(f"--bits {absent[0]}: the runs have only {', '.join(map(str, old))}")
@@ -64,9 +79,10 @@ class StoredBaseline:
             then["key size"], now["key size"] = old, new
         if differing:
             reasons = (f"{name} (baseline {then[name]}, now {now[name]})" for name in differing)
+            label = ", or repeat its --label" * ("command" in differing)
             raise InputError(
                 f"cannot compare: the runs differ in {'; '.join(reasons)}. "
-                "Store a baseline under the same conditions."
+                f"Store a baseline under the same conditions{label}."
             )
         for name in self._configs:  # on one CPU, this means that a kernel was lost or gained
             config = candidate.configs.get(name)

@@ -76,7 +76,7 @@ class Check:
         return self._judged(run, comparisons, "the same command without the shim")
 
     def _against_stored(self) -> Outcome:
-        args, blind_spot = self._args, baseline_run.BLIND_SPOT
+        args = self._args
         stored = baseline_run.StoredBaseline(args)
         if args.candidate_run:
             self._run = run = baseline_run.load(args.candidate_run)
@@ -90,7 +90,7 @@ class Check:
             args.schedule = args.schedule or settings.get("schedule")
             study = studies.find(args.study)
             run = self._measure(args.study, study, stored.comparisons, stored.require_comparable)
-        return self._judged(run, stored.comparisons, stored.name, blind_spot)
+        return self._judged(run, stored.comparisons, stored.name, *stored.caveats)
 
     def _measure(
         self,
@@ -127,5 +127,7 @@ class Check:
 
     def _judged(self, run: Run, comparisons: Comparisons, baseline: str, *notes: str) -> Outcome:
         context = reports.Report(Path(), run, Summary("", "")).context
+        if self._args.study == "compare":
+            context.append(run.settings["title"])
         findings = self._rule.judge(comparisons(run))
         return Outcome(self._rule, findings, None, context, [*notes, *run.notes], baseline)

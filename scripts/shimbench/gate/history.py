@@ -11,6 +11,7 @@ from shimbench import stats
 from shimbench.data import store
 from shimbench.data.model import Run
 from shimbench.errors import InputError
+from shimbench.measure import naming
 from shimbench.present import ratios
 from shimbench.report import check_file, reports
 from shimbench.stats import Interval
@@ -27,7 +28,7 @@ class Conditions(NamedTuple):
     """Only entries that agree in all of these are ever joined."""
 
     study: str
-    """With the command, where a user's was timed."""
+    """With the command's title, where a user's was timed."""
     cpu: str
     openssl: str
     """Without its patch level, so that an update shows as a step."""
@@ -55,6 +56,7 @@ class Entry:
     failure: str = ""
     points: dict[Subject, Point] = field(default_factory=dict)
     key_cases: Sequence[str] = ()
+    by_program_alone: bool = False
 
 
 def load(places: Iterable[Path], threshold: float) -> list[Entry]:
@@ -83,7 +85,7 @@ def _entry(directory: Path) -> Entry:
             entry.points[Subject(key.config, each.case, each.label)] = Point(
                 stats.from_logs(each.logs)
             )
-        entry.key_cases = summary.key_cases
+        entry.key_cases, entry.by_program_alone = summary.key_cases, naming.by_program_alone(run)
         return entry
 
     outcome, origin = check.outcome, check.as_run()

@@ -79,7 +79,14 @@ def remarks(entries: Sequence[Entry]) -> list[str]:
     ]
     more = [f"And {len(steps) - MAX_STEPS} earlier steps: see the CSV."] * (len(steps) > MAX_STEPS)
     failures = [f"{_when(e)}, {e.directory.name}: {e.failure}" for e in entries if e.failure]
-    return [*steps[:MAX_STEPS], *more, *failures]
+    vague = Counter(e.conditions.study for e in entries if e.by_program_alone)
+    doubts = [
+        f"The {number} runs of {study} name only the program, and are taken for one command: "
+        "if they are not, give each command a --label."
+        for study, number in vague.items()
+        if number > 1
+    ]
+    return [*steps[:MAX_STEPS], *more, *failures, *doubts]
 
 
 def tables(group: Group) -> list[Table]:

@@ -31,15 +31,22 @@ def proven(
         raise InputError(f"--cpu {cpu}: choose from {', '.join(map(str, allowed))}")
     builds = [config.openssl for config in plan.configs]
     require_distinct(builds)
-    with tempfile.TemporaryDirectory(prefix="shimbench-") as name:
+    with (
+        tempfile.TemporaryDirectory(prefix="shimbench-") as name,
+        contextlib.ExitStack() as cleanup,
+    ):
         scratch = Path(name)
         mentions = [str(config.shim) for config in plan.configs if config.shim]
-        mentions += [*run.command, *run.environment.values(), str(assets.probe_directory())]
+        label = run.settings.get("title")  # is text, even if it looks like a path
+        mentions += [word for word in run.command if word.removeprefix("--label=") != label]
+        mentions += [*run.environment.values(), str(assets.probe_directory())]
         redact = Redactor(scratch, (build.program for build in builds), mentions)
         # CPU 0 tends to serve the interrupts.
         chosen = allowed[-1] if cpu is None else cpu
         watched = {None: [], "pinned": [chosen], "unpinned": allowed}[plan.wall_clock]
-        session = Session(run, plan.configs, scratch, chosen, allow_partial, redact, watched)
+        session = Session(
+            run, plan.configs, scratch, chosen, allow_partial, redact, watched, cleanup
+        )
         study.prove(session)
         if unproven := set(run.configs) - {proof.config for proof in run.proofs}:
             raise MeasurementError(f"the study gave no proof for {', '.join(sorted(unproven))}")

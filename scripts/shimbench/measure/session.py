@@ -5,7 +5,7 @@ import random
 import shlex
 import tempfile
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
@@ -51,6 +51,8 @@ class Session:
     redact: Redactor
     watched: Sequence[int] = ()
     """The CPUs on which another process would spoil the timing."""
+    cleanup: contextlib.ExitStack = field(default_factory=contextlib.ExitStack)
+    """For what a study needs until its last round."""
 
     @property
     def settings(self) -> Json:

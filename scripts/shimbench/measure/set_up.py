@@ -9,6 +9,7 @@ from shimbench.arguments import split_command
 from shimbench.data import store
 from shimbench.data.model import Run
 from shimbench.errors import InputError
+from shimbench.measure.naming import Naming
 from shimbench.measure.study import Plan, Study
 from shimbench.system import assets, children, machine, openssl
 from shimbench.system.configs import Target
@@ -28,13 +29,14 @@ def target(args: argparse.Namespace) -> Target:
     return Target(openssl.THE_COMMANDS if own else openssl.locate(args.openssl), shim)
 
 
-def repeatable(command: str, argv: Sequence[str]) -> list[str]:
+def repeatable(command: str, argv: Sequence[str], args: argparse.Namespace) -> list[str]:
     """The command line that repeats this one run, wherever it is to be stored."""
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     parser.add_argument("--out")
     parser.add_argument("--also")
     parser.add_argument("--brief", action="store_true")
-    flags, _ = split_command(list(argv))
+    argv = Naming.of(args).argv(argv, args)
+    flags, _ = split_command(argv)
     return ["shimbench", command, *parser.parse_known_args(flags)[1], *argv[len(flags) :]]
 
 

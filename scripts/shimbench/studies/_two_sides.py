@@ -44,9 +44,15 @@ class TwoSides(Study):
         if unknown := [name for name in args.configs or () if name not in known]:
             raise InputError(f"--configs {unknown[0]}: {self._name} has {', '.join(known)}")
         shimmed = [c.name for c in new.configs if c.shim]
-        command = [old.settings["title"]] if args.baseline_command else []
+        command, titled = [], {}
+        if args.baseline_command:
+            title = old.settings["title"]
+            command = ["the earlier " * (title == new.settings["title"]) + title]
+        if args.own_command:
+            titled = {"title": new.settings["title"]}
         settings = {
             "study": self._name,
+            **titled,
             "sides": {BASELINE: old.settings, CANDIDATE: new.settings},
             # With one OpenSSL and one command, each side's own stock takes out the host's drift.
             "against_stock": not args.baseline_openssl and not args.baseline_command,

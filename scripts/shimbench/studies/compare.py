@@ -2,7 +2,6 @@
 
 import argparse
 import dataclasses
-import hashlib
 import os
 import re
 import shutil
@@ -10,22 +9,22 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from shimbench.arguments import positive_float, words
-from shimbench.data.config_names import STOCK_AGAIN
+from shimbench.data.config_names import STOCK, STOCK_AGAIN
 from shimbench.data.model import Build, Json, Library, Metric, Proof, Run, Sample
 from shimbench.errors import InputError, MeasurementError
-from shimbench.measure import hyperfine, proof
+from shimbench.measure import hyperfine, kernel_share, naming, own_counts, proof
 from shimbench.measure.own_command import OwnCommand
 from shimbench.measure.session import Round, Session
 from shimbench.measure.study import Plan, Study
 from shimbench.present.summary import Summary
-from shimbench.studies import _compare_summary
+from shimbench.studies import _compare_share, _compare_summary
 from shimbench.studies._compare_summary import COMMAND, CPU_TIME, SERVER, SHIM, WALL_TIME
 from shimbench.system import assets, children, reporting, switches
 from shimbench.system.configs import Config, Target, preload
+from shimbench.system.shared_folder import SharedFolder
 
 SECONDS = 0.05
 """For each side in a round: short, so that the three meet the host in one state."""
-TITLE_WIDTH = 60
 OURS = {f"SHIM_{name}" for name in ("FAST", "BLINDING", "ADDSUB", "INVERSE", "MODEXP", "REPORT")}
 """Left in the environment, these would make the shim's side differ from its label."""
 
@@ -35,6 +34,7 @@ class Compare(Study):
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         switches.add_to(parser)
+        naming.add_flags(parser)
         add = parser.add_argument
         add("--load", type=words, metavar="'CMD'", help="COMMAND is a server, and this its load")
         add("--ready", type=words, metavar="'CMD'", help="succeeds once the server can be loaded")
@@ -57,7 +57,7 @@ class Compare(Study):
         helpers = [line for line in (args.load, args.prepare, args.ready) if line]
         every_word = [word for line in (args.own_command, *helpers) for word in line]
         if any(re.match(r"(.*=)?<(dir|openssl|tmp)\d*>", word) for word in every_word):
-            raise InputError("a stored run keeps no private path, so this one cannot be resumed")
+            raise InputError("a stored run keeps no private path: give the command again after --")
         if not args.load:
             hyperfine.require()
             # Python holds each byte that it could not decode as a surrogate.
@@ -68,8 +68,17 @@ class Compare(Study):
                 )
         given = switches.users_environment()
         plain = {name: value for name, value in given.items() if name not in OURS}
+        names = naming.Naming.of(args)
+        self._probing = not getattr(args, "gating", False)
         self._command = OwnCommand(
-            args.own_command, args.load, args.prepare, args.ready, args.timeout, args.cpu, plain
+            args.own_command,
+            args.load,
+            args.prepare,
+            args.ready,
+            args.timeout,
+            args.cpu,
+            plain,
+            names,
         )
         self._library = target.openssl.libcrypto if args.openssl else None
         self._env = _pointed_at(target, plain) if args.openssl else plain
@@ -83,13 +92,14 @@ class Compare(Study):
         chosen = switches.variables(args, target.shim) or {"SHIM_FAST": "on"}
         label = " ".join(f"{name}={value}" for name, value in chosen.items())
         shimmed = Config(SHIM, label, target.openssl, target.shim, _understood(chosen, target.shim))
-        title = _title(args.own_command) + (f" under {_title(args.load)}" if args.load else "")
-        settings = {"title": title, "server": bool(args.load), "seconds": args.seconds or SECONDS}
+        settings = names.settings(args.own_command, args.load)
+        settings |= {"server": bool(args.load), "seconds": args.seconds or SECONDS}
         timed = [CPU_TIME] if args.load else [WALL_TIME, CPU_TIME]
         ignored = ", ".join(sorted(set(given) - set(plain)))
         return Plan(
             [*target.controls(), shimmed],
-            dict.fromkeys(timed, Metric("ms", "lower")),
+            dict.fromkeys(timed, Metric("ms", "lower"))
+            | (_compare_share.METRICS if self._probing else {}),
             settings,
             rounds=60,
             time_limit=60,
@@ -100,7 +110,9 @@ class Compare(Study):
     def prove(self, session: Session) -> None:
         run = session.run
         run.environment = dict.fromkeys(run.environment, "(set)")
-        reports = {}
+        shimmed, reports = session.configs[-1], {}
+        assert shimmed.shim
+        self._readable_shim = session.cleanup.enter_context(SharedFolder()).readable(shimmed.shim)
         for config in session.configs:
             try:
                 reports[config.name] = self._counted(session, config)
@@ -110,12 +122,11 @@ class Compare(Study):
                 raise
         report = reports[SHIM]
         assert report
-        library = self._judge(session, session.configs[-1], report)
+        library = self._judge(session, shimmed, report)
 
-        # The paths and OpenSSL's CPU settings may come from the environment, so they are dropped.
+        # OpenSSL's path and CPU settings may come from the environment, so they are dropped.
         run.openssl = Build("", f"OpenSSL {report['libcrypto']['version']}", [])
-        for each in (report["libcrypto"], *report.get("other_libcryptos", ())):
-            each["path"] = Path(each["path"]).name
+        own_counts.without_directories(report)
         for name, record in run.configs.items():
             run.configs[name] = dataclasses.replace(record, openssl=run.openssl)
             run.proofs.append(Proof(name, library, reports[name]))
@@ -125,42 +136,48 @@ class Compare(Study):
             env = self._environment(config) | {
                 "SHIMBENCH_PADDING": "x" * round_.rng.randrange(4096)
             }
-            session.record(config, self._command.words, config.env)
+            session.record(config, self._command.naming.stored(self._command.words), config.env)
             if self._command.load:
-                yield Sample(config.name, SERVER, CPU_TIME, [1000 * self._command.once(env)])
+                yield Sample(config.name, SERVER, CPU_TIME, [1000 * self._command.once(env).cpu])
             else:
                 wall, cpu = self._command.timed(env, session.settings["seconds"], self._one_run)
                 yield Sample(config.name, COMMAND, WALL_TIME, [1000 * s for s in wall])
                 yield Sample(config.name, COMMAND, CPU_TIME, [1000 * cpu])
+        if self._probing and _compare_share.is_due(round_.index):
+            yield from self._share(session)
 
     def summarise(self, run: Run) -> Summary:
         return _compare_summary.summarise(run)
 
     def _environment(self, config: Config) -> dict[str, str]:
         env = self._env | dict(config.env)
-        return preload(env, config.shim) if config.shim else env
+        return preload(env, self._readable_shim) if config.shim else env
 
     def _counted(self, session: Session, config: Config) -> Json | None:
         """One untimed run, and the counts of all its processes if it has the shim."""
-        env = self._environment(config)
-        if self._command.load:
-            others = env.pop("LD_PRELOAD", "")  # `preload` would drop the shim
-            env = preload(env, assets.probe("exit_on_term.so"))
-            env["LD_PRELOAD"] = f"{others} {env['LD_PRELOAD']}"
-        with reporting.Watch(session.scratch / f"{config.name}.json") as watch:
-            seconds = self._command.once(env | watch.env)
-            report, unseen = watch.total(), watch.why_none() == reporting.NO_LIBCRYPTO
-            if config.shim and not isinstance(report, str) and (gap := watch.why_incomplete()):
-                session.note(f"The counts are incomplete: {gap}.")
+        seconds, report, gap = own_counts.counted(self._command, self._environment(config))
         if config.name == STOCK_AGAIN:
             self._one_run = seconds
         if not config.shim:
-            if not unseen:
+            if report != reporting.NO_LIBCRYPTO:
                 raise MeasurementError("stock loaded the shim too: take it out of LD_PRELOAD")
             return None
         if isinstance(report, str):
             raise MeasurementError(f"nothing proves that the shim reached the command: {report}")
+        if gap:
+            session.note(f"The counts are incomplete: {gap}.")
         return report
+
+    def _share(self, session: Session) -> Iterator[Sample]:
+        """An explanation, which must never cost the result."""
+        try:
+            split = kernel_share.measure(self._command, self._env)
+        except kernel_share.UnmeasurableError as error:
+            case, self._probing = _compare_summary.case_of(session.run), False
+            further = " further" * session.run.has(STOCK, case, _compare_share.TOTAL)
+            session.note(f"The kernels' share of the CPU time was not measured{further}: {error}.")
+        else:
+            yield from _compare_share.samples(_compare_summary.case_of(session.run), split)
 
     def _judge(self, session: Session, config: Config, report: Json) -> Library:
         """A kernel that stayed idle is a finding here, and no fault: the command is not ours."""
@@ -169,7 +186,8 @@ class Compare(Study):
         if self._library not in (None, path):
             raise MeasurementError(
                 f"the command loaded {found['version']} and not the library of --openssl: "
-                "is it built for another major version, or does it have a run path?"
+                "is it built for another major version, does it have a run path, or does it become "
+                "a user who cannot read that library?"
             )
         if found["reach"] == "none":
             raise MeasurementError(f"the shim cannot work in {found['version']}: {found['limit']}")
@@ -194,14 +212,6 @@ def _understood(chosen: dict[str, str], shim: Path) -> dict[str, str]:
         return chosen
     meant = {f"SHIM_{name.upper()}": mode for name, mode in proof.UNSET["on"].items()}
     return meant | {name: value for name, value in chosen.items() if name != "SHIM_FAST"}
-
-
-def _title(command: list[str]) -> str:
-    """Short, and without directories: runs of one title are taken for runs of one command."""
-    line = children.quote([re.sub(r"(^|[=:,\s])/(?!/)(?:\S*/)?", r"\1", word) for word in command])
-    if len(line) <= TITLE_WIDTH:
-        return f"`{line}`"
-    return f"`{line[: TITLE_WIDTH - 10]}…` ({hashlib.sha256(line.encode()).hexdigest()[:6]})"
 
 
 STUDY = Compare()

@@ -53,10 +53,11 @@ def spawn(
     stdout: int = subprocess.PIPE,
     stderr: int | IO[bytes] = subprocess.PIPE,
     prepare: Callable[[], None] | None = None,
+    name: str = "",
 ) -> Iterator[Process]:
     """A child with unbuffered pipes. It and its descendants end when the block does.
 
-    `prepare` runs in the child, before its program does.
+    `prepare` runs in the child, before its program does. `name` is what an error calls it.
     """
     with contextlib.ExitStack() as stack:
         with _interrupts_held(), pinned(cpu):
@@ -72,7 +73,9 @@ def spawn(
                     preexec_fn=prepare,
                 )
             except OSError as error:
-                raise MeasurementError(f"cannot run {command[0]}: {error.strerror}") from None
+                raise MeasurementError(
+                    f"cannot run {name or command[0]}: {error.strerror}"
+                ) from None
             stack.enter_context(process)
             stack.callback(kill, process)
         yield process
@@ -171,8 +174,11 @@ def hung(command: Command, timeout: float) -> MeasurementError:
 
 
 def failed(command: Command, status: int, output: str) -> MeasurementError:
-    how = f"exited with status {status}" if status >= 0 else f"died: {signal.strsignal(-status)}"
-    return MeasurementError(f"`{quote(command)}` {how}{last_lines(output)}")
+    return MeasurementError(f"`{quote(command)}` {ending(status)}{last_lines(output)}")
+
+
+def ending(status: int) -> str:
+    return f"exited with status {status}" if status >= 0 else f"died: {signal.strsignal(-status)}"
 
 
 def last_lines(output: str) -> str:

@@ -94,7 +94,7 @@ class Family:
         return False
 
     def stop(self, seconds: float) -> None:
-        """Asks politely, since the shim reports at a normal exit."""
+        """Asks politely, so that a server cleans up for its next start, and the shim reports."""
         deadline = time.monotonic() + seconds
         asked: set[psutil.Process] = set()
         while self.alive() and time.monotonic() < deadline:
