@@ -65,7 +65,7 @@ def measure(argv: list[str], out: Path | None) -> Path:
 def parse(argv: list[str]) -> argparse.Namespace:
     argv, command = split_command(argv)
     names = studies.names()
-    takes_a_name = ("--also", "--out", "--resume", "--openssl", "--shim")
+    takes_a_name = ("--also", "--out", "--resume", "--openssl", "--shim", "--label")
     words = (w for before, w in zip(["", *argv], argv, strict=False) if before not in takes_a_name)
     name = next((word for word in words if word in names), DEFAULT_STUDY)
 
