@@ -108,10 +108,19 @@ def test_prepare_runs_before_every_run(compare):
     )
 
 
-def test_a_server_without_a_handler_for_sigterm_is_counted(tmp_path, compare, port):
-    status, printed = compare("--rounds", 1, "--load", client(port, 3), "--", *s_server(port))
-    assert (status, "3 RSA private-key operations" in printed) == (0, True), printed
+@pytest.mark.skipif(not shutil.which("haproxy"), reason="haproxy is not installed")
+def test_haproxys_workers_are_counted_though_they_die_by_a_signal(tmp_path, compare, port):
+    pems = [(tmp_path / name).read_text() for name in ("cert.pem", "key.pem")]
+    (tmp_path / "both.pem").write_text("".join(pems))
+    (tmp_path / "haproxy.cfg").write_text(
+        f"global\n maxconn 10\nfrontend site\n mode http\n timeout client 60s\n"
+        f" bind 127.0.0.1:{port} ssl crt both.pem\n http-request return status 200\n"
+    )
+    server = ["haproxy", "-Ws", "-f", "haproxy.cfg"]
+    status, printed = compare("--rounds", 1, "--load", client(port, 3), "--", *server)
+    assert (status, "made 3 RSA private-key operations" in printed) == (0, True), printed
     assert "server's CPU time" in printed
+    assert "The kernels could touch" in printed
 
 
 def test_the_workers_of_an_nginx_that_detaches_are_counted(tmp_path, compare, port):
