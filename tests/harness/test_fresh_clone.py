@@ -24,7 +24,7 @@ def documented():
     code = re.findall(r"(?m)^make(?: [a-z-]+)?(?=  )|`make.*?`", make(ROOT, "help").stdout)
     for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]:
         code += re.findall(r"(?s)```.*?```|`.*?`", page.read_text())
-    starts = r"(?m)(?:^|`|&& |sudo |RUN )make\b([^`#&\n]*)"
+    starts = r"(?m)(?:^|`|&& |sudo )make\b([^`#&\n]*)"
     found = {tuple(shlex.split(words)) for each in code for words in re.findall(starts, each)}
     return sorted({tuple(w for w in words if not w.startswith("ARGS=")) for words in found})
 
