@@ -52,7 +52,7 @@ LOAD = "import ctypes, os; ctypes.CDLL('libcrypto.so.3'); "
         ("log", ["sh", "-c", "exit 7"], 7, "no report: no libcrypto was seen"),
         ("stderr", ["true"], 0, "no report: no libcrypto was seen"),
         ("stderr", [sys.executable, "-c", LOAD + "os.abort()"], -6, "has not exited normally"),
-        ("stderr", [sys.executable, "-c", LOAD + "os.close(2)"], 0, "could no longer write"),
+        ("stderr", [sys.executable, "-c", LOAD + "os.close(2)"], 0, "could not write"),
         (
             "log",
             [

@@ -12,7 +12,7 @@ from shimbench.errors import InputError
 from shimbench.measure import key_files
 from shimbench.measure.session import Round, Session
 from shimbench.measure.study import Plan, Study
-from shimbench.present.cells import Number
+from shimbench.present.cells import Cell, Number
 from shimbench.present.figures.bars import Bar, Bars
 from shimbench.present.summary import Estimate, Summary, Table
 from shimbench.present.wording import count
@@ -56,7 +56,7 @@ class Counting(Study):
         shares = {case: contrasts.level(run, FAST, case, SHARE) for case in cases}
         found = ", and ".join(f"{_percent(share)} on {case}" for case, share in shares.items())
         headline = f"Counting takes {found}, of an RSA-{MAIN_BITS} signature with SHIM_FAST."
-        rows = [[case, Number(share, _percent)] for case, share in shares.items()]
+        rows: list[list[Cell]] = [[case, Number(share, _percent)] for case, share in shares.items()]
         bars = [Bar(FAST, case, share, f"{share.value:.3f}%") for case, share in shares.items()]
         return Summary(
             headline,

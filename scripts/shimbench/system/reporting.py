@@ -18,7 +18,10 @@ NO_LIBCRYPTO = (
     "and many Python wheels do), is setuid, or drops LD_PRELOAD. Use a build that loads the "
     "system's libcrypto.so"
 )
-ENDINGS = "a signal, _exit or exec leaves no report, and a daemon writes its own when it stops"
+ENDINGS = (
+    "a signal or exec leaves no report, a seccomp filter can cut one short, and a daemon writes "
+    "its own when it stops"
+)
 NO_EXIT = f"libcrypto was loaded, but that process has not exited normally: {ENDINGS}"
 
 
@@ -57,7 +60,7 @@ class Watch:
             return "the shim refused a setting"
         if COULD_NOT_REPORT in events:
             where = self._file or "its standard error"
-            return f"the command could no longer write to {where}. Name another file"
+            return f"the command could not write to {where}. Name another file"
         return NO_EXIT if SAW_LIBCRYPTO in events else NO_LIBCRYPTO
 
     def why_incomplete(self) -> str | None:
