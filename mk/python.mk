@@ -37,7 +37,6 @@ bench:
 	@mkdir -p $(BUILD) && \
 		$(MAKE) --no-print-directory -j $$(($$(nproc) + 1)) -O venv all probes >$(SETUP_LOG) 2>&1 || \
 		{ tail -n 40 $(SETUP_LOG); echo "Set-up failed: all of its log is in $(SETUP_LOG)"; exit 2; } >&2
-	@PYTHONPATH=scripts $(VENV)/bin/python -m shimbench.measure.hyperfine
 	@SHIMBENCH_PROBES=$(BUILD)/probes $(SHIMBENCH) run $(ARGS) --brief \
 		--also paired --also first-use --also addsub
 

@@ -3,7 +3,6 @@
 import json
 import os
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -123,9 +122,10 @@ def test_doctor_names_an_old_hyperfine(tmp_path):
         (["run", "first-use"], "hyperfine 1.12.0"),
         (["run", "startup"], "hyperfine 1.9.0"),
         (["compare", "--", "openssl", "version"], "hyperfine 1.12.0"),
+        (["run", "speed", "--also", "first-use"], "hyperfine 1.12.0"),
         (["run", "startup"], "something else"),
     ],
-    ids=["first-use", "startup", "compare", "unknown"],
+    ids=["first-use", "startup", "compare", "companion", "unknown"],
 )
 def test_an_old_hyperfine_is_refused_at_once(tmp_path, monkeypatch, capsys, argv, version):
     monkeypatch.setenv("PATH", path_with_hyperfine(tmp_path, version))
@@ -134,16 +134,6 @@ def test_an_old_hyperfine_is_refused_at_once(tmp_path, monkeypatch, capsys, argv
     (only,) = capsys.readouterr().err.splitlines()
     assert version in only
     assert "1.13 or later first on PATH" in only
-
-
-def test_make_bench_refuses_it_before_the_first_study(tmp_path):
-    script(tmp_path / "bin" / "python", f'exec "{sys.executable}" "$@"')
-    command = ["make", "-C", ROOT, "bench", f"VENV={tmp_path}", "BENCH_PACKAGES=", "ARGS=--list"]
-    env = environment(MAKEFLAGS="", PATH=path_with_hyperfine(tmp_path, "hyperfine 1.12.0"))
-    command += [f"SETUP_LOG={tmp_path}/log", "MAKE=true"]
-    done = subprocess.run(command, env=env, capture_output=True, text=True)
-    assert done.returncode == 2
-    assert "lacks --shell=none" in done.stderr
 
 
 @pytest.mark.parametrize("version", ["1.13.0", "1.100.0", "2.0.0-alpha.1"])

@@ -51,6 +51,9 @@ def main(argv: list[str]) -> int:
         for name in studies.names():
             print(f"{name:{width}}  {studies.find(name).question}")
     else:
+        for name in args.also:  # what they would refuse is refused now, and not after minutes
+            short = parse(flags := _short_run(name, args))
+            set_up.planned(name, studies.find(name), short, flags)
         _conclude(args, _run(argv, args.out))
     return Exit.OK
 

@@ -4,7 +4,6 @@ import functools
 import json
 import re
 import shutil
-import sys
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
@@ -84,10 +83,3 @@ def times(
     session.record(config, timed, env)
     children.run(timed, env, cpu=session.cpu, timeout=30 + 5 * runs)
     return [1000 * seconds for seconds in read(export).wall]
-
-
-if __name__ == "__main__":  # `make bench` asks now what its later studies would ask after minutes
-    try:
-        require()
-    except InputError as refusal:
-        sys.exit(str(refusal))
