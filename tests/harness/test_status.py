@@ -275,3 +275,13 @@ def test_watch_shows_rates_and_keeps_what_it_has_seen(start, ending):
         os.kill(*((watch.pid, signal.SIGTERM) if ending == "interrupt" else (new, signal.SIGKILL)))
         watch.stdout.read()
     assert watch.returncode == (0 if ending == "interrupt" else 1)
+
+
+def test_an_heir_is_followed_though_it_was_never_seen_with_its_parent(start):
+    service, stranger = start("load"), start("load")
+    earlier = live.look([psutil.Process(service.pid)])
+    heir = service.do("worker 2")
+    service.process.kill()
+    service.process.wait()
+    assert [seen.pid for seen in live.look_again(earlier)] == [heir]
+    assert stranger.do("nothing") == stranger.pid

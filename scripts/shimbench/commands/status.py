@@ -67,7 +67,7 @@ def _watch(everyone: list[live.Seen], status: Json, args: argparse.Namespace) ->
     with contextlib.suppress(KeyboardInterrupt):
         while everyone:
             time.sleep(args.interval)
-            everyone, now = live.look(seen.process for seen in everyone), time.monotonic()
+            everyone, now = live.look_again(everyone), time.monotonic()
             for key, counts in live.accounts(everyone):
                 if isinstance(key, int):  # a family's, which holds its members'
                     kept = {

@@ -1,6 +1,7 @@
 """The shim's counts in running processes and their descendants, read without disturbing them."""
 
 import contextlib
+import os
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -28,6 +29,7 @@ class Seen:
 
     process: psutil.Process
     parent: int
+    session: int
     name: str
     """The kernel's name for it. Its arguments may hold secrets."""
     readable: bool = False
@@ -45,7 +47,7 @@ def look(heads: Iterable[psutil.Process]) -> list[Seen]:
     for process in psutil.process_iter(["ppid"]):
         children[process.info["ppid"]].append(process)
     found: dict[int, Seen] = {}
-    waiting = [head for head in heads if head.is_running()][::-1]
+    waiting = list(heads)[::-1]
     while waiting:
         process = waiting.pop()
         if process.pid not in found and (seen := _see(process)):
@@ -54,17 +56,48 @@ def look(heads: Iterable[psutil.Process]) -> list[Seen]:
     return list(found.values())
 
 
+def look_again(earlier: list[Seen]) -> list[Seen]:
+    """The same processes and their descendants, and the heirs of any that has ended meanwhile.
+
+    An heir, such as nginx's new master after an upgrade, may have been orphaned before it was
+    ever seen. It is known by the program and the session, and by being the younger.
+    """
+    pids = {seen.pid for seen in earlier}
+    gone = {
+        (seen.name, seen.session): seen.process.create_time()
+        for seen in earlier
+        if seen.parent not in pids and not _runs(seen.process)
+    }
+    heirs = []
+    for process in psutil.process_iter() if gone else ():
+        with contextlib.suppress(psutil.Error, OSError):
+            kin = (process.name(), os.getsid(process.pid))
+            if kin in gone and process.create_time() >= gone[kin] and _is_orphan(process, kin[1]):
+                heirs.append(process)
+    return look([*(seen.process for seen in earlier), *heirs])
+
+
+def _is_orphan(process: psutil.Process, session: int) -> bool:
+    return os.getsid(process.ppid()) != session
+
+
+def _runs(process: psutil.Process) -> bool:
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
 def _see(process: psutil.Process) -> Seen | None:
     try:
-        if process.status() == psutil.STATUS_ZOMBIE:
+        if not _runs(process):
             return None
-        parent, name = process.ppid(), process.name()
+        identity = process, process.ppid(), os.getsid(process.pid), process.name()
         try:
             mapped = beacon.mappings(process.pid)
             shim = beacon.read(process.pid, mapped) if mapped else None
-            return Seen(process, parent, name, True, mapped, shim)
+            return Seen(*identity, True, mapped, shim)
         except PermissionError:
-            return Seen(process, parent, name) if process.is_running() else None
+            return Seen(*identity) if process.is_running() else None
     except (psutil.NoSuchProcess, FileNotFoundError, ProcessLookupError):
         return None
 
