@@ -1,12 +1,10 @@
 """The shim's report of any command, or why there is none."""
 
-import json
 import os
 from pathlib import Path
 from typing import Self
 
 from shimbench.data.model import Json
-from shimbench.errors import MeasurementError
 from shimbench.system import report_lines
 from shimbench.system.shared_folder import SharedFolder
 
@@ -77,12 +75,9 @@ class Watch:
             return cause
         if not self._file or self._size() <= self._start:
             return "it went to the command's standard error"
-        try:
-            lines = self._file.read_bytes()[self._start :].splitlines()
-            reports: list[Json] = [json.loads(line) for line in lines]
-        except ValueError as error:
-            raise MeasurementError(f"the shim's report is not JSON: {error}") from None
-        return report_lines.total(reports)
+        added = self._file.read_bytes()[self._start :].decode(errors="replace")
+        lines = report_lines.parse(added).lines
+        return report_lines.total(lines) if lines else "its report holds no whole line"
 
     def _size(self) -> int:
         try:
