@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+enum { DEBUG_FIXED_TOP = 0x10000 };
+
 /* Room to spare, so that a library with a larger struct reads zeros and not our stack. */
 union padded {
     BIGNUM n;
@@ -24,13 +26,20 @@ int bignum_layout_matches(const struct object *library)
     void (*set_negative)(BIGNUM *, int) = object_function(library, "BN_set_negative");
     int (*set_word)(BIGNUM *, uint64_t) = object_function(library, "BN_set_word");
     int (*num_bits)(const BIGNUM *) = object_function(library, "BN_num_bits");
-    if (!set_flags || !is_zero || !set_negative || !set_word || !num_bits)
+    void (*zero)(BIGNUM *) = object_function(library, "BN_zero_ex");
+    if (!zero || !set_flags || !is_zero || !set_negative || !set_word || !num_bits)
         return 0;
 
     union padded x = {.bytes = {0}}, expected = x;
     set_flags(&x.n, BN_FLG_STATIC_DATA);
     expected.n.flags = BN_FLG_STATIC_DATA;
     if (!equal(&x, &expected) || !is_zero(&x.n))
+        return 0;
+
+    /* A build with BN_DEBUG asserts on a flag that our results lack. It alone clears it here. */
+    x.n.flags = expected.n.flags |= DEBUG_FIXED_TOP;
+    zero(&x.n);
+    if (!equal(&x, &expected))
         return 0;
 
     x.n.top = expected.n.top = 2;

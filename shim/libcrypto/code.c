@@ -2,172 +2,315 @@
 
 #include <string.h>
 
-enum { CALL_REL32 = 0xe8, JUMP_REL32 = 0xe9, MAX_CALLEES = 128, MAX_SEARCHED = 64 };
+#include "compiler.h"
 
-/* .eh_frame_hdr in the one encoding that linkers write: offsets from its start, sorted. */
-struct unwind_index {
-    uint8_t version, frame_encoding, count_encoding, table_encoding;
-    int32_t frame;
-    uint32_t count;
-    struct {
-        int32_t function, record;
-    } table[];
+enum { PAGE = 4096, SEEN_ROOM = 512, MOST_SEEN = 448, MOST_PENDING = 128 };
+
+/* Where an instruction may start, so that all of it can be read. */
+struct text {
+    uintptr_t start, size;
 };
 
-/* The start of a frame description entry. */
-struct unwind_record {
-    uint32_t size, common;
-    int32_t function; /* relative to this field */
-    uint32_t length;
-};
-
-size_t code_length(const struct object *object, const void *function)
+static struct text text_around(const struct object *object, const void *code)
 {
-    const Elf64_Phdr *segment = object_segment(object, PT_GNU_EH_FRAME);
-    if (!segment)
-        return 0;
-    const struct unwind_index *index = (const void *)(object->base + segment->p_vaddr);
-    if (index->version != 1 || index->frame_encoding != 0x1b || index->count_encoding != 0x03 ||
-        index->table_encoding != 0x3b)
-        return 0;
-
-    intptr_t wanted = (intptr_t)function - (intptr_t)index;
-    size_t low = 0, high = index->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (index->table[middle].function < wanted)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (low == index->count || index->table[low].function != wanted)
-        return 0;
-    const struct unwind_record *record =
-        (const void *)((const char *)index + index->table[low].record);
-    int understood = (intptr_t)&record->function + record->function == (intptr_t)function;
-    return understood ? record->length : 0;
+    const Elf64_Phdr *segment = object_segment_at(object, PT_LOAD, code);
+    if (!segment || (segment->p_flags & (PF_R | PF_X)) != (PF_R | PF_X))
+        return (struct text){0};
+    const uintptr_t start = object->base + segment->p_vaddr, end = start + segment->p_memsz;
+    const uintptr_t last = ((end + PAGE - 1) & -(uintptr_t)PAGE) - 2 * (size_t)LONGEST_INSTRUCTION;
+    return (struct text){start, last <= start ? 0 : (end < last ? end : last) - start};
 }
 
-static int is_among(const void *function, void *const *functions, size_t count)
+static int decode_in(struct text text, struct instruction *out, const uint8_t *code)
 {
-    for (size_t i = 0; i < count; i++)
-        if (functions[i] == function)
+    if ((uintptr_t)code - text.start >= text.size)
+        return 0;
+    instruction_decode(out, code);
+    return out->flow != FLOW_UNKNOWN;
+}
+
+static enum walk why_not_decoded(struct text text, const uint8_t *code)
+{
+    const int is_inside = (uintptr_t)code - text.start < text.size;
+    return is_inside && *code == BREAKPOINT ? WALK_BREAKPOINT : WALK_INCOMPLETE;
+}
+
+struct place {
+    uint32_t offset; /* in the text, plus 1 */
+    struct path path;
+};
+
+struct walker {
+    struct place seen[SEEN_ROOM], pending[MOST_PENDING];
+    size_t seen_count, pending_count;
+    struct text text;
+    enum walk outcome;
+};
+
+static void fall_short(struct walker *walker, enum walk why)
+{
+    if (walker->outcome != WALK_BREAKPOINT)
+        walker->outcome = why;
+}
+
+/* Has the path taken next, unless it would show nothing new. */
+static void follow(struct walker *walker, const uint8_t *code, struct path path)
+{
+    const uintptr_t offset = (uintptr_t)code - walker->text.start;
+    const struct place place = {(uint32_t)offset + 1, path};
+    size_t slot = (place.offset * 0x9e3779b9 >> 16) % SEEN_ROOM;
+    for (; walker->seen[slot].offset; slot = (slot + 1) % SEEN_ROOM)
+        if (walker->seen[slot].offset == offset + 1 &&
+            !(walker->seen[slot].path.state & ~path.state))
+            return;
+    if (offset >= walker->text.size || walker->seen_count == MOST_SEEN ||
+        walker->pending_count == MOST_PENDING) {
+        fall_short(walker, WALK_INCOMPLETE);
+        return;
+    }
+    walker->seen_count++;
+    walker->seen[slot] = walker->pending[walker->pending_count++] = place;
+}
+
+/* Goes on to the next change of flow. Returns whether the visitor found something. */
+static int walk_block(struct walker *walker, struct place place, code_visitor *visit, void *data)
+{
+    struct instruction next = {.end = (const uint8_t *)(walker->text.start + place.offset - 1)};
+    enum step step;
+    do {
+        const uint8_t *code = next.end;
+        if (!decode_in(walker->text, &next, code)) {
+            fall_short(walker, why_not_decoded(walker->text, code));
+            return 0;
+        }
+        step = visit(&next, &place.path, data);
+        if (step == STEP_FOUND || step == STEP_BACK)
+            return step == STEP_FOUND;
+    } while (next.flow == FLOW_ON || next.flow == FLOW_CALL_POINTER ||
+             (next.flow == FLOW_CALL && step == STEP_ON));
+
+    if (next.flow == FLOW_BRANCH || next.flow == FLOW_JUMP)
+        follow(walker, next.target, place.path);
+    if (next.flow == FLOW_BRANCH || next.flow == FLOW_CALL)
+        follow(walker, next.end, place.path);
+    if (next.flow == FLOW_CALL)
+        follow(walker, next.target, (struct path){place.path.state, place.path.depth + 1});
+    return 0;
+}
+
+enum walk code_walk(const struct object *object, const void *start, uint16_t state,
+                    code_visitor *visit, void *data)
+{
+    struct walker walker;
+    memset(walker.seen, 0, sizeof walker.seen);
+    walker.seen_count = walker.pending_count = 0;
+    walker.text = text_around(object, start);
+    walker.outcome = WALK_COMPLETE;
+    follow(&walker, start, (struct path){state, 0});
+    while (walker.pending_count)
+        if (walk_block(&walker, walker.pending[--walker.pending_count], visit, data))
+            return WALK_FOUND;
+    return walker.outcome;
+}
+
+enum walk code_scan(const struct object *object, const char *name, code_visitor *visit, void *data)
+{
+    const Elf64_Sym *symbol = object_symbol(object, name);
+    if (!symbol || !symbol->st_size)
+        return WALK_INCOMPLETE;
+    const uint8_t *code = (const uint8_t *)(object->base + symbol->st_value);
+    const struct text text = text_around(object, code);
+    struct instruction next;
+    struct path path = {0};
+    for (const uint8_t *end = code + symbol->st_size; code < end; code = next.end) {
+        if (!decode_in(text, &next, code))
+            return why_not_decoded(text, code);
+        if (visit(&next, &path, data) == STEP_FOUND)
+            return WALK_FOUND;
+    }
+    return WALK_COMPLETE;
+}
+
+/* The word that a call or jump through the library's data reads, or NULL. */
+static const void *const *slot_of(const struct object *object, const struct instruction *next)
+{
+    const int is_pointer = next->flow == FLOW_CALL_POINTER || next->flow == FLOW_JUMP_POINTER;
+    return is_pointer && (uintptr_t)next->target % sizeof(void *) == 0 &&
+                   object_segment_at(object, PT_LOAD, next->target)
+               ? (const void *const *)next->target
+               : NULL;
+}
+
+static const void *const *slot_of_stub(const struct object *object, const uint8_t *code)
+{
+    enum { ENDBR = 0x11e };
+    const struct text text = text_around(object, code);
+    struct instruction next;
+    if (!decode_in(text, &next, code) ||
+        (next.opcode == ENDBR && !decode_in(text, &next, next.end)))
+        return NULL;
+    return next.flow == FLOW_JUMP_POINTER ? slot_of(object, &next) : NULL;
+}
+
+int code_is_stub(const struct object *object, const void *code)
+{
+    return slot_of_stub(object, code) != NULL;
+}
+
+struct callees {
+    const void *list[64];
+    size_t count;
+    const uint8_t *start, *end; /* of the caller */
+};
+
+static int is_among(const void *function, const struct callees *callees)
+{
+    for (size_t i = 0; i < callees->count; i++)
+        if (callees->list[i] == function)
             return 1;
     return 0;
 }
 
-/* A PLT section has an unwind record too, which makes its first stub look like a function. */
-static int is_plt_stub(const uint8_t *code)
+static enum step note_callee(const struct instruction *next, struct path *path, void *data)
 {
-    if (memcmp(code, "\xf3\x0f\x1e\xfa", 4) == 0) /* endbr64 */
-        code += 4;
-    if (*code == 0xf2) /* bnd */
-        code++;
-    return code[0] == 0xff && code[1] == 0x25;
+    struct callees *callees = data;
+    (void)path;
+    if ((next->flow != FLOW_CALL && next->flow != FLOW_JUMP) ||
+        (next->target >= callees->start && next->target < callees->end) ||
+        is_among(next->target, callees))
+        return STEP_ON;
+    if (callees->count == SHIM_COUNT_OF(callees->list))
+        return STEP_FOUND;
+    callees->list[callees->count++] = next->target;
+    return STEP_ON;
 }
 
-/* Where the displacement that ends an instruction points. */
-static void *displaced(const uint8_t *displacement)
+static int list_callees(const struct object *object, const char *name, struct callees *callees)
 {
-    int32_t distance;
-    memcpy(&distance, displacement, sizeof distance);
-    return (void *)((intptr_t)(displacement + sizeof distance) + distance);
+    const Elf64_Sym *symbol = object_symbol(object, name);
+    if (!symbol)
+        return 0;
+    callees->count = 0;
+    callees->start = (const uint8_t *)(object->base + symbol->st_value);
+    callees->end = callees->start + symbol->st_size;
+    return code_scan(object, name, note_callee, callees) == WALK_COMPLETE;
 }
 
-static int is_branch(const uint8_t *code)
+static int is_named(const struct object *object, const void *function, const char *const *names,
+                    size_t count)
 {
-    return *code == CALL_REL32 || *code == JUMP_REL32;
+    for (size_t i = 0; i < count; i++)
+        if (object_function(object, names[i]) == function)
+            return 1;
+    return 0;
 }
 
-size_t code_callees(const struct object *object, const void *function, void **callees,
-                    size_t capacity)
+void *code_common_callee(const struct object *object, const char *const *callers,
+                         size_t caller_count, const char *const *excluded, size_t excluded_count)
 {
-    const uint8_t *code = function;
-    size_t length = code_length(object, function), found = 0;
-    void *seen[MAX_CALLEES];
-    for (size_t at = 0; at + 5 <= length && found < MAX_CALLEES; at++) {
-        if (!is_branch(code + at))
-            continue;
-        void *target = displaced(code + at + 1);
-        if (is_among(target, seen, found) || !code_length(object, target) || is_plt_stub(target))
-            continue;
-        if (found < capacity)
-            callees[found] = target;
-        seen[found++] = target;
-    }
-    return found;
-}
-
-void *code_common_callee(const struct object *object, void *const *callers, size_t caller_count,
-                         void *const *excluded, size_t excluded_count)
-{
-    enum { MAX_COMPARED = 32 };
-    void *common[MAX_COMPARED], *callees[MAX_COMPARED];
-    size_t left = 0;
-    for (size_t caller = 0; caller < caller_count; caller++) {
-        const size_t count = code_callees(object, callers[caller], callees, MAX_COMPARED);
-        if (count > MAX_COMPARED)
+    struct callees common, others;
+    if (!list_callees(object, callers[0], &common))
+        return NULL;
+    for (size_t caller = 1; caller < caller_count; caller++) {
+        if (!list_callees(object, callers[caller], &others))
             return NULL;
         size_t kept = 0;
-        for (size_t i = 0; i < count; i++)
-            if (caller ? is_among(callees[i], common, left)
-                       : !is_among(callees[i], excluded, excluded_count))
-                callees[kept++] = callees[i];
-        memcpy(common, callees, kept * sizeof *common);
-        left = kept;
+        for (size_t i = 0; i < common.count; i++)
+            if (is_among(common.list[i], &others))
+                common.list[kept++] = common.list[i];
+        common.count = kept;
     }
-    return left == 1 ? common[0] : NULL;
+    const void *found = NULL;
+    for (size_t i = 0; i < common.count; i++) {
+        if (code_is_stub(object, common.list[i]) ||
+            is_named(object, common.list[i], excluded, excluded_count))
+            continue;
+        if (found)
+            return NULL;
+        found = common.list[i];
+    }
+    return (void *)found;
 }
 
-/* Whether `length` bytes lie in a segment with this permission. */
-static int lies_in(const struct object *object, const uint8_t *start, size_t length, unsigned flag)
-{
-    const Elf64_Phdr *segment = object_segment_at(object, PT_LOAD, start);
-    return segment && (segment->p_flags & flag) &&
-           object_segment_at(object, PT_LOAD, start + length - 1) == segment;
-}
+struct search {
+    const struct object *object;
+    const void *callee;
+    struct callees *others; /* if not NULL, collects the functions that are called instead */
+};
 
-/* Whether the instruction here branches to `callee`, or with NULL, to code that is not known. */
-static int branches_to(const struct object *object, const uint8_t *code, size_t room,
-                       const void *callee)
+static enum step seek_callee(const struct instruction *next, struct path *path, void *data)
 {
-    enum { PLT_STUB_START = 7 };
-    if (is_branch(code)) {
-        const uint8_t *target = displaced(code + 1);
-        return callee ? target == callee
-                      : lies_in(object, target, PLT_STUB_START, PF_X) && is_plt_stub(target);
-    }
-    /* call or jmp *slot(%rip) */
-    if (callee || room < 6 || code[0] != 0xff || (code[1] != 0x15 && code[1] != 0x25))
-        return 0;
-    const uint8_t *slot = displaced(code + 2);
-    return (uintptr_t)slot % sizeof(void *) == 0 && lies_in(object, slot, sizeof(void *), PF_W);
-}
-
-/* Breadth first, through the first MAX_SEARCHED functions. */
-static int search(const struct object *object, const void *function, const void *callee)
-{
-    void *queue[MAX_SEARCHED] = {(void *)function}, *callees[MAX_SEARCHED];
-    for (size_t next = 0, queued = 1; next < queued; next++) {
-        const uint8_t *code = queue[next];
-        size_t length = code_length(object, code);
-        for (size_t at = 0; at + 5 <= length; at++)
-            if (branches_to(object, code + at, length - at, callee))
-                return 1;
-        size_t count = code_callees(object, code, callees, MAX_SEARCHED);
-        for (size_t i = 0; i < count && i < MAX_SEARCHED && queued < MAX_SEARCHED; i++)
-            if (!is_among(callees[i], queue, queued))
-                queue[queued++] = callees[i];
-    }
-    return 0;
+    const struct search *search = data;
+    const void *const *slot = next->flow == FLOW_CALL ? slot_of_stub(search->object, next->target)
+                                                      : slot_of(search->object, next);
+    if (slot ? *slot == search->callee : next->flow != FLOW_ON && next->target == search->callee)
+        return STEP_FOUND;
+    if (search->others && next->flow == FLOW_CALL && !slot)
+        note_callee(next, path, search->others);
+    return STEP_ON;
 }
 
 int code_reaches(const struct object *object, const void *function, const void *callee)
 {
-    return callee && search(object, function, callee);
+    struct callees others = {0};
+    struct search search = {object, callee, &others};
+    int found = callee && code_walk(object, function, 0, seek_callee, &search) == WALK_FOUND;
+    search.others = NULL;
+    for (size_t i = 0; !found && i < others.count; i++)
+        found = code_walk(object, others.list[i], 0, seek_callee, &search) == WALK_FOUND;
+    return found;
 }
 
-int code_calls_unknown(const struct object *object, const void *function)
+struct descent {
+    struct code_memory *memory;
+    const void *chain[16]; /* the function at each depth */
+    size_t depth;
+};
+
+static int is_remembered(const struct code_memory *memory, const void *function)
 {
-    return search(object, function, NULL);
+    for (size_t i = 0; i < memory->count; i++)
+        if (memory->functions[i] == function)
+            return 1;
+    return 0;
+}
+
+/* A jump through a register may be a switch, whose cases the compiler does know. */
+static enum step seek_unknown(const struct instruction *next, struct path *path, void *data)
+{
+    struct descent *descent = data;
+    if (next->flow == FLOW_ON)
+        return STEP_ON;
+    descent->depth = path->depth;
+    if (next->flow == FLOW_CALL_POINTER || (next->flow == FLOW_JUMP_POINTER && next->target) ||
+        (next->flow != FLOW_BRANCH && is_remembered(descent->memory, next->target)))
+        return STEP_FOUND;
+    if (next->flow != FLOW_CALL || path->depth + 1U == SHIM_COUNT_OF(descent->chain))
+        return STEP_ON;
+    descent->chain[path->depth + 1] = next->target;
+    return STEP_INTO;
+}
+
+/* Straight on to a jump through a pointer that only the arguments can have led to. */
+static enum step seek_forwarding(const struct instruction *next, struct path *path, void *unused)
+{
+    (void)path, (void)unused;
+    if (next->flow == FLOW_JUMP_POINTER)
+        return STEP_FOUND;
+    return next->flow == FLOW_ON && !next->target ? STEP_ON : STEP_BACK;
+}
+
+enum walk code_find_unknown_call(const struct object *object, const void *function,
+                                 struct code_memory *memory)
+{
+    if (is_remembered(memory, function))
+        return WALK_FOUND;
+    struct descent descent = {memory, {function}, 0};
+    const enum walk outcome = code_walk(object, function, 0, seek_unknown, &descent);
+    if (outcome != WALK_FOUND)
+        return code_walk(object, function, 0, seek_forwarding, NULL) == WALK_FOUND ? WALK_FOUND
+                                                                                   : outcome;
+    for (size_t i = 0; i <= descent.depth && memory->count < SHIM_COUNT_OF(memory->functions); i++)
+        memory->functions[memory->count++] = descent.chain[i];
+    return WALK_FOUND;
 }

@@ -72,7 +72,7 @@ void libcrypto_identify(struct libcrypto *lib)
     const unsigned long major = lib->version_num >> 28;
     if (!is_openssl || major < 3 || major > 4)
         lib->limit = "it is not OpenSSL 3.x or 4.x";
-    else if (strstr(flags, "-DBN_DEBUG") || !bignum_layout_matches(&lib->object))
+    else if (!bignum_layout_matches(&lib->object))
         lib->limit = "its BIGNUM is not the one that the shim knows";
     else
         lib->supported = 1;

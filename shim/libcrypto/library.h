@@ -20,7 +20,7 @@ struct libcrypto {
     char version[64];          /* "3.0.19"; a fork's name comes first */
     unsigned long version_num; /* 0xMNN00PP0, as OpenSSL_version_num gives it */
     int supported;             /* OpenSSL 3 or 4 with the BIGNUM of bignum.h */
-    int link_time_optimised;   /* by its own compiler line */
+    int link_time_optimised;   /* a label for people, on which nothing may depend */
     const char *unpatchable;   /* why none of its code may be rewritten, or NULL */
 
     int attached;      /* the hooks have been set up for it */

@@ -3,13 +3,28 @@
 #include <string.h>
 #include <sys/mman.h>
 
+/* The loader adds the base to some entries of the dynamic section and not to others. */
+static const void *address_of(const struct object *object, uintptr_t value)
+{
+    return (const void *)(value && value < object->base ? object->base + value : value);
+}
+
 struct object object_from(const struct dl_phdr_info *info)
 {
-    struct object object = {info->dlpi_name, info->dlpi_addr, info->dlpi_phdr, info->dlpi_phnum,
-                            NULL};
+    struct object object = {.name = info->dlpi_name,
+                            .base = info->dlpi_addr,
+                            .segments = info->dlpi_phdr,
+                            .segment_count = info->dlpi_phnum};
     const Elf64_Phdr *dynamic = object_segment(&object, PT_DYNAMIC);
     if (dynamic)
         object.dynamic = (const Elf64_Dyn *)(object.base + dynamic->p_vaddr);
+    for (const Elf64_Dyn *entry = object.dynamic; entry && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == DT_SYMTAB)
+            object.symbols = address_of(&object, entry->d_un.d_ptr);
+        else if (entry->d_tag == DT_STRTAB)
+            object.strings = address_of(&object, entry->d_un.d_ptr);
+        else if (entry->d_tag == DT_GNU_HASH)
+            object.gnu_hash = address_of(&object, entry->d_un.d_ptr);
     return object;
 }
 
@@ -64,27 +79,24 @@ static uint64_t dynamic_value(const struct object *object, int64_t tag)
     return 0;
 }
 
-/* The loader adds the base to some of these entries and not to others. */
 static const void *dynamic_table(const struct object *object, int64_t tag)
 {
-    uintptr_t value = dynamic_value(object, tag);
-    return (const void *)(value && value < object->base ? object->base + value : value);
+    return address_of(object, dynamic_value(object, tag));
 }
 
-static void *defined_as(const struct object *object, uint32_t index, const char *name)
+static const Elf64_Sym *defined_as(const struct object *object, uint32_t index, const char *name)
 {
-    const Elf64_Sym *symbols = dynamic_table(object, DT_SYMTAB);
-    const char *strings = dynamic_table(object, DT_STRTAB);
+    const Elf64_Sym *symbols = object->symbols;
+    const char *strings = object->strings;
     if (!symbols || !strings)
         return NULL;
     const Elf64_Sym *symbol = &symbols[index];
-    if (symbol->st_shndx == SHN_UNDEF || ELF64_ST_TYPE(symbol->st_info) != STT_FUNC ||
-        strcmp(strings + symbol->st_name, name) != 0)
-        return NULL;
-    return (void *)(object->base + symbol->st_value);
+    return symbol->st_shndx != SHN_UNDEF && strcmp(strings + symbol->st_name, name) == 0 ? symbol
+                                                                                         : NULL;
 }
 
-static void *find_by_gnu_hash(const struct object *object, const uint32_t *table, const char *name)
+static const Elf64_Sym *find_by_gnu_hash(const struct object *object, const uint32_t *table,
+                                         const char *name)
 {
     uint32_t bucket_count = table[0], first_symbol = table[1], filter_words = table[2];
     const uint32_t *buckets = table + 4 + 2 * (size_t)filter_words;
@@ -95,29 +107,53 @@ static void *find_by_gnu_hash(const struct object *object, const uint32_t *table
 
     for (uint32_t i = bucket_count ? buckets[hash % bucket_count] : 0; i; i++) {
         uint32_t link = chain[i - first_symbol];
-        void *found = (link | 1) == (hash | 1) ? defined_as(object, i, name) : NULL;
+        const Elf64_Sym *found = (link | 1) == (hash | 1) ? defined_as(object, i, name) : NULL;
         if (found || (link & 1))
             return found;
     }
     return NULL;
 }
 
-void *object_function(const struct object *object, const char *name)
+const Elf64_Sym *object_symbol(const struct object *object, const char *name)
 {
-    const uint32_t *table = dynamic_table(object, DT_GNU_HASH);
+    const uint32_t *table = object->gnu_hash;
     if (table)
         return find_by_gnu_hash(object, table, name);
     /* Objects with only the old table are rare enough to search in full. */
     table = dynamic_table(object, DT_HASH);
-    void *found = NULL;
+    const Elf64_Sym *found = NULL;
     for (uint32_t i = 0; table && !found && i < table[1]; i++)
         found = defined_as(object, i, name);
     return found;
 }
 
+void *object_definition(const struct object *object, const char *name)
+{
+    const Elf64_Sym *symbol = object_symbol(object, name);
+    if (!symbol)
+        return NULL;
+    void *address = (void *)(object->base + symbol->st_value);
+    return ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC ? ((void *(*)(void))address)() : address;
+}
+
+int object_is_versioned(const struct object *object, const char *name)
+{
+    const Elf64_Sym *symbol = object_symbol(object, name), *all = object->symbols;
+    const Elf64_Half *versions = dynamic_table(object, DT_VERSYM);
+    return symbol && versions && (versions[symbol - all] & 0x7fff) > VER_NDX_GLOBAL;
+}
+
+void *object_function(const struct object *object, const char *name)
+{
+    const Elf64_Sym *symbol = object_symbol(object, name);
+    return symbol && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC
+               ? (void *)(object->base + symbol->st_value)
+               : NULL;
+}
+
 const char *object_string(const struct object *object, int64_t tag, size_t index)
 {
-    const char *strings = dynamic_table(object, DT_STRTAB);
+    const char *strings = object->strings;
     for (const Elf64_Dyn *entry = object->dynamic; strings && entry->d_tag != DT_NULL; entry++)
         if (entry->d_tag == tag && index-- == 0)
             return strings + entry->d_un.d_val;
@@ -160,8 +196,8 @@ static const char *wanted_version(const struct object *object, const char *strin
 int object_imports(const struct object *object, const char *const *names, size_t name_count,
                    int (*visit)(const struct object *, const struct import *, void *), void *data)
 {
-    const Elf64_Sym *symbols = dynamic_table(object, DT_SYMTAB);
-    const char *strings = dynamic_table(object, DT_STRTAB);
+    const Elf64_Sym *symbols = object->symbols;
+    const char *strings = object->strings;
     const struct {
         const Elf64_Rela *entries;
         size_t first, bytes;

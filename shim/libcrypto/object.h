@@ -11,7 +11,10 @@ struct object {
     uintptr_t base;
     const Elf64_Phdr *segments;
     size_t segment_count;
-    const Elf64_Dyn *dynamic; /* NULL if it has none */
+    const Elf64_Dyn *dynamic; /* NULL if it has none, as are these */
+    const Elf64_Sym *symbols;
+    const char *strings;
+    const uint32_t *gnu_hash;
 };
 
 struct object object_from(const struct dl_phdr_info *info);
@@ -28,6 +31,15 @@ int object_unseal(const struct object *object, const void *address, size_t size)
 
 /* Protects it again as the loader did. */
 void object_seal(const struct object *object, const void *address, size_t size);
+
+/* What the object itself defines and exports under this name, or NULL. */
+const Elf64_Sym *object_symbol(const struct object *object, const char *name);
+
+/* The address that the loader would give for that symbol, of whatever type, or NULL. */
+void *object_definition(const struct object *object, const char *name);
+
+/* Whether that symbol has a version. */
+int object_is_versioned(const struct object *object, const char *name);
 
 /* A function that the object itself defines and exports, or NULL. */
 void *object_function(const struct object *object, const char *name);

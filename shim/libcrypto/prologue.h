@@ -18,12 +18,10 @@ uint8_t *emit_jump(uint8_t *at, const void *target);
 
 /*
  * Writes to `out` code that does what the first JUMP_LENGTH or more bytes at `code` do and then
- * goes on in the original. Returns NULL, or the first instruction that it can't move.
+ * goes on in the original. Returns NULL, or the first instruction that it can't move or that ends
+ * the function too soon.
  */
 const uint8_t *prologue_move(uint8_t *out, const uint8_t *code);
-
-/* Whether the code runs straight to a jump through a pointer that its arguments lead to. */
-int prologue_only_forwards(const uint8_t *code);
 
 /* Writes JUMP_LENGTH saved bytes back over a jump. */
 void prologue_restore(uint8_t *code, const uint8_t *saved);

@@ -5,15 +5,15 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "libcrypto/code.h"
 #include "libcrypto/prologue.h"
 
 SHIM_THREAD_LOCAL void *redirect_context;
 
-enum { PAGE = 4096, BREAKPOINT = 0xcc };
+enum { PAGE = 4096 };
 
 struct stub {
-    _Alignas(64) uint8_t entry[64]; /* passes the context and jumps to the replacement */
+    _Alignas(64) uint8_t entry[56]; /* passes the context and jumps to the replacement */
+    const uint8_t *tried;           /* where a jump to it was, if that was only for a while */
     uint8_t original[64];           /* a landing pad and the moved prologue */
 };
 
@@ -90,27 +90,29 @@ static const char *blame(const void *function, const char *complaint)
                : text;
 }
 
+/* Whether a target's own code has to show that its callers keep to the ABI. */
+enum evidence { EVIDENCE_NEEDED, EVIDENCE_ELSEWHERE };
+
 static const char *prepare(const struct libcrypto *lib, const struct redirect *redirect,
-                           struct stub *stub)
+                           enum evidence evidence, struct stub *stub)
 {
+    static const char breakpoint[] = "has a debugger's breakpoint on it (set that after the "
+                                     "library has loaded, or use a hardware breakpoint)";
     const uint8_t *target = redirect->target;
     if (!target)
         return "a function that the shim needs was not found in it";
-    const uint8_t *site = patch_site(redirect);
-    const size_t needed = site + JUMP_LENGTH - target;
-    if (code_length(&lib->object, target) < needed)
-        return blame(target, "is too short to hold a jump, or has no unwind record");
-
-    const uint8_t *obstacle = prologue_move(emit(stub->original, endbr64, 4), site);
-    /* Even where no original is wanted: the debugger would put its saved byte into our jump. */
-    if (obstacle && *obstacle == BREAKPOINT)
-        return blame(target, "has a debugger's breakpoint on it (set that after the library has "
-                             "loaded, or use a hardware breakpoint)");
-    if (obstacle && redirect->original)
-        return blame(target, "starts with code that the shim can't move");
-    if (lib->link_time_optimised && !prologue_only_forwards(site) &&
-        !code_calls_unknown(&lib->object, target))
-        return blame(target, "may have callers that link-time optimisation has fitted to it");
+    const uint8_t *obstacle = prologue_move(emit(stub->original, endbr64, 4), patch_site(redirect));
+    if (obstacle)
+        return blame(target, *obstacle == BREAKPOINT
+                                 ? breakpoint
+                                 : "is too short, or starts with code that the shim can't move");
+    const enum walk unknown = evidence == EVIDENCE_NEEDED
+                                  ? code_find_unknown_call(&lib->object, target, &current->memory)
+                                  : WALK_FOUND;
+    if (unknown != WALK_FOUND)
+        return blame(target, unknown == WALK_BREAKPOINT
+                                 ? breakpoint
+                                 : "may have callers that the compiler has fitted to it");
     emit_entry(stub->entry, redirect);
     return NULL;
 }
@@ -156,7 +158,7 @@ static int open_span(struct page_span span)
 
 void redirect_begin(struct redirect_batch *batch)
 {
-    batch->count = 0;
+    batch->count = batch->memory.count = 0;
     if (!current)
         current = batch;
 }
@@ -189,8 +191,20 @@ static const char *make_room(const struct libcrypto *lib, size_t count)
     return NULL;
 }
 
+/*
+ * Valgrind sees changes in the stubs but not in a file's code, so it may go on taking a jump that
+ * was only there for a while. That jump's stub therefore always leads where the function does.
+ */
+static void update_tried(struct page *page, const uint8_t *site, const void *destination)
+{
+    for (; page && is_open(span_of(page, PAGE)); page = page->earlier)
+        for (struct stub *stub = page->stubs; stub < page->stubs + page->used; stub++)
+            if (stub->tried == site)
+                emit_jump(stub->entry, destination);
+}
+
 static const char *install(const struct libcrypto *lib, const struct redirect *redirects,
-                           size_t count)
+                           size_t count, enum evidence evidence)
 {
     const char *failure = lib->unpatchable ? lib->unpatchable : make_room(lib, count);
     if (failure)
@@ -198,7 +212,7 @@ static const char *install(const struct libcrypto *lib, const struct redirect *r
     struct page *page = latest[lib->slot];
     struct stub *stubs = page->stubs + page->used;
     for (size_t i = 0; i < count && !failure; i++)
-        failure = prepare(lib, &redirects[i], &stubs[i]);
+        failure = prepare(lib, &redirects[i], evidence, &stubs[i]);
     if (failure)
         return failure;
     for (size_t i = 0; i < count; i++)
@@ -213,31 +227,49 @@ static const char *install(const struct libcrypto *lib, const struct redirect *r
         if (redirect->original)
             *redirect->original = stubs[i].original;
         emit_jump(site, direct ? redirect->replacement : stubs[i].entry);
+        update_tried(page, site, stubs[i].entry);
     }
     return NULL;
+}
+
+static const char *install_in_batch(const struct libcrypto *lib, const struct redirect *redirects,
+                                    size_t count, enum evidence evidence)
+{
+    struct redirect_batch batch;
+    redirect_begin(&batch);
+    const char *failure = install(lib, redirects, count, evidence);
+    redirect_end(&batch);
+    return failure;
 }
 
 const char *redirect_install(const struct libcrypto *lib, const struct redirect *redirects,
                              size_t count)
 {
-    struct redirect_batch batch;
-    redirect_begin(&batch);
-    const char *failure = install(lib, redirects, count);
-    redirect_end(&batch);
-    return failure;
+    /* glibc can't be built with link-time optimisation, and its system calls are leaves. */
+    return install_in_batch(lib, redirects, count,
+                            lib->slot == REDIRECT_LIBC_SLOT ? EVIDENCE_ELSEWHERE : EVIDENCE_NEEDED);
+}
+
+const char *redirect_install_leaves(const struct libcrypto *lib, const struct redirect *redirects,
+                                    size_t count)
+{
+    return install_in_batch(lib, redirects, count, EVIDENCE_ELSEWHERE);
 }
 
 const char *redirect_during(const struct libcrypto *lib, const struct redirect *redirect,
-                            void (*experiment)(const struct libcrypto *))
+                            void (*experiment)(void *context))
 {
     uint8_t *site = patch_site(redirect), before[JUMP_LENGTH];
     memcpy(before, site, sizeof before);
     struct redirect_batch batch;
     redirect_begin(&batch);
-    const char *failure = install(lib, redirect, 1);
+    const char *failure = install(lib, redirect, 1, EVIDENCE_ELSEWHERE);
     if (!failure) {
-        experiment(lib);
+        struct stub *stub = &latest[lib->slot]->stubs[latest[lib->slot]->used - 1];
+        experiment(redirect->context);
         prologue_restore(site, before);
+        stub->tried = site;
+        emit_jump(stub->entry, stub->original);
     }
     redirect_end(&batch);
     return failure;

@@ -3,6 +3,7 @@
 #define SHIM_LIBCRYPTO_REDIRECT_H
 
 #include "compiler.h"
+#include "libcrypto/code.h"
 #include "libcrypto/library.h"
 
 /* How a replacement that serves several libraries learns which one was called. */
@@ -29,15 +30,22 @@ struct redirect {
  * Installs all of the redirects and returns NULL, or changes nothing and returns the reason.
  * Call it only while the library is being attached, and at most once for a target.
  *
- * After link-time optimisation a target must go on to unknown code (see code.h), and some callers
- * may hold an inlined copy: a replacement must be right even if it sees only part of the calls.
+ * A target must go on to unknown code (see code.h). Some callers may hold an inlined copy, so a
+ * replacement must be right even if it sees only part of the calls.
  */
 const char *redirect_install(const struct libcrypto *lib, const struct redirect *redirects,
                              size_t count);
 
-/* Redirects one function while `experiment` runs. Otherwise as redirect_install. */
+/* The same for functions that call nothing, whose callers are known to keep to the ABI. */
+const char *redirect_install_leaves(const struct libcrypto *lib, const struct redirect *redirects,
+                                    size_t count);
+
+/*
+ * Redirects any one function while `experiment` runs. The redirect passes a context, which the
+ * experiment gets too. Its replacement must not return, since the caller may count on registers.
+ */
 const char *redirect_during(const struct libcrypto *lib, const struct redirect *redirect,
-                            void (*experiment)(const struct libcrypto *));
+                            void (*experiment)(void *context));
 
 /* The pages that are writable for now. It has room for every redirect that a library gets. */
 struct redirect_batch {
@@ -45,6 +53,7 @@ struct redirect_batch {
     struct page_span {
         uintptr_t start, end;
     } open[48];
+    struct code_memory memory;
 };
 
 /*

@@ -3,6 +3,7 @@
 import math
 import os
 import random
+import struct
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +11,7 @@ from pathlib import Path
 from shimbench.data import config_names
 from shimbench.data.model import Build, ConfigRecord, Machine, Run, Sample
 from shimbench.studies import speed
+from shimbench.system import openssl
 
 ROOT = Path(__file__).resolve().parents[2]
 SHIMBENCH = [sys.executable, "-m", "shimbench"]
@@ -104,3 +106,14 @@ def compile_c(output, source, *flags):
     command = ["cc", "-xc", "-", "-o", output, *flags]
     subprocess.run(command, input=source, text=True, check=True)
     return output
+
+
+def lto_stand_in(folder):
+    """A search path for a libcrypto that says -flto, and in whose BN_uadd no word loop is found."""
+    library = Path(openssl.locate().libcrypto)
+    symbols = subprocess.check_output(["nm", "-DS", library], text=True).splitlines()
+    address, size = (int(n, 16) for n in next(s for s in symbols if " BN_uadd" in s).split()[:2])
+    image = library.read_bytes().replace(b" -DNDEBUG", b" -flto=16")
+    sized, unsized = (struct.pack("<QQ", address, length) for length in (size, 0))
+    (folder / "libcrypto.so.3").write_bytes(image.replace(sized, unsized))
+    return str(folder)

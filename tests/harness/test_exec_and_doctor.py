@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness_support import ROOT, SHIMBENCH, compile_c, environment, script, shimbench
+from harness_support import ROOT, SHIMBENCH, compile_c, environment, lto_stand_in, script, shimbench
 
 from shimbench import cli
 from shimbench.system import assets, configs, openssl, reporting
@@ -167,9 +167,7 @@ def test_doctor_says_why_no_kernel_is_taken_in_another_shim(tmp_path, monkeypatc
 
 
 def test_doctor_accepts_an_lto_build(tmp_path, monkeypatch, capsys):
-    image = Path(openssl.locate().libcrypto).read_bytes().replace(b" -DNDEBUG", b" -flto=16")
-    (tmp_path / "libcrypto.so.3").write_bytes(image)
-    monkeypatch.setenv("LD_LIBRARY_PATH", str(tmp_path))
+    monkeypatch.setenv("LD_LIBRARY_PATH", lto_stand_in(tmp_path))
     assert cli.main(["doctor"]) == 0
     assert "link-time optimisation has merged its word loops" in capsys.readouterr().out
 

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 import pytest
-from harness_support import ROOT
+from harness_support import ROOT, lto_stand_in
 
 from shimbench import cli
 from shimbench.data import cpu_mask, store
@@ -20,9 +20,7 @@ QUICK = ["run", "paired", "--bits", "1024", "--rounds", "1", "--seconds", "0.05"
 
 
 def test_lto_build_is_measured_without_a_flag_and_labelled(tmp_path, monkeypatch, capsys):
-    image = openssl.locate().libcrypto.read_bytes().replace(b" -DNDEBUG", b" -flto=16")
-    (tmp_path / "libcrypto.so.3").write_bytes(image)
-    monkeypatch.setenv("LD_LIBRARY_PATH", str(tmp_path))
+    monkeypatch.setenv("LD_LIBRARY_PATH", lto_stand_in(tmp_path))
     assert cli.main([*QUICK, "--out", str(tmp_path / "out")]) == 0
     assert "bn_add_words" in capsys.readouterr().out
     report = reports.load(tmp_path / "out")

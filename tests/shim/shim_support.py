@@ -23,6 +23,11 @@ ANY_LIBCRYPTO = (
     PROBES.parent / "names" / "any-crypto.so",
     f"-Wl,-z,lazy,--enable-new-dtags,-rpath,{PROBES / 'openssl'}",
 )
+# What a program needs to redirect functions of its own, as the shim's build left it.
+REDIRECT = tuple(
+    PROBES.parent / "shim" / "libcrypto" / f"{name}.o"
+    for name in ("redirect", "prologue", "code", "instruction", "object", "trial")
+)
 CPU_FLAGS = frozenset(Path("/proc/cpuinfo").read_text().split())
 
 

@@ -1,7 +1,7 @@
 """SHIM_INVERSE inside libcrypto: stock's behaviour, and proof that the kernels served it."""
 
 import pytest
-from shim_support import ROOT, SUPPORTED, needs_program, run, upstream
+from shim_support import REDIRECT, ROOT, SUPPORTED, needs_program, run, upstream
 
 every_build = pytest.mark.parametrize("openssl", SUPPORTED)
 
@@ -81,9 +81,6 @@ def test_a_bad_value_is_refused():
 
 
 def test_known_answers_catch_impostors(program):
-    sources = (
-        "hooks/inverse/find.c",
-        *(f"libcrypto/{name}.c" for name in ("redirect", "prologue", "code", "object")),
-    )
-    impostors = program("inverse_impostors.c", *(ROOT / "shim" / name for name in sources), libs=())
+    finder = ROOT / "shim/hooks/inverse/find.c"
+    impostors = program("inverse_impostors.c", finder, *REDIRECT, libs=())
     assert run(impostors, shim=None).stdout.split() == ["right", "wrong", "wrong", "memory"]

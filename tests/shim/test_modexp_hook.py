@@ -44,7 +44,7 @@ def test_every_shape_of_call_gives_what_stock_gives(kernel, program, openssl):
     counts = ours.report["modexp"]
     served = [counts[f"{job}calls"] for job in ("", "single_", "public_", "double_")]
     assert min(*served, counts["declined"]["size"], counts["declined"]["operands"]) >= 20
-    has_product = kernel.name == "ifma" and not ours.report["libcrypto"]["link_time_optimised"]
+    has_product = kernel.name == "ifma"
     assert (counts["product_calls"] >= 10) == has_product
 
 

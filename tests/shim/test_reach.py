@@ -4,11 +4,13 @@ import hashlib
 import json
 import re
 import shutil
+import struct
 import sys
 from pathlib import Path
 
 import pytest
-from shim_support import ROOT, SHIM, SUPPORTED, SYSTEM, WIDEST, needs_program, run, upstream
+from hook_support import accelerating_shim
+from shim_support import REDIRECT, SHIM, SUPPORTED, SYSTEM, WIDEST, needs_program, run, upstream
 
 BORINGSSL = Path("/usr/lib/x86_64-linux-gnu/android/libcrypto.so.0")
 DEBIAN_AND_UPSTREAM = [pytest.param(SYSTEM, id="system"), upstream("3.6")]
@@ -37,6 +39,17 @@ def altered_copy(openssl, folder, pattern, replacement):
     return {"LD_LIBRARY_PATH": str(folder)}
 
 
+def counts(report):
+    """How far the shim got, in all that does not depend on random numbers."""
+    return (
+        [report["libcrypto"][field] for field in ("reach", "limit")],
+        report["blinding"],
+        [report[family]["calls"] > 0 for family in ("addsub", "inverse")],
+        report["addsub"]["word_calls"] > 0,
+        [report["modexp"][field] for field in ("calls", "product_calls")],
+    )
+
+
 def assert_partial(result, openssl, cause):
     library = result.report["libcrypto"]
     assert cause in library["limit"]
@@ -62,6 +75,18 @@ def test_full_reach_when_stripped_and_never_on_disk(sign, openssl, tmp_path):
     assert hashlib.sha256(copy.read_bytes()).digest() == before
 
 
+@pytest.mark.parametrize("openssl", DEBIAN_AND_UPSTREAM)
+def test_full_reach_without_unwind_tables(sign, openssl, tmp_path):
+    header, null = (struct.pack("<II", kind, 4) for kind in (0x6474E550, 0))  # PT_GNU_EH_FRAME
+    env = altered_copy(openssl, tmp_path, re.escape(header), null)
+    switches = {"shim": accelerating_shim(), "blinding": "on", "fast": "on"}
+    result, usual = sign(env=env, **switches), sign(openssl=openssl, **switches)
+    assert result.report["libcrypto"]["path"] == str(tmp_path / "libcrypto.so.3")
+    assert result.seen["digest"] == usual.seen["digest"]
+    assert counts(result.report) == counts(usual.report)
+    assert result.report["modexp"]["calls"] > 0
+
+
 def test_no_page_stays_writable_and_executable():
     script = "import ctypes; ctypes.CDLL('libcrypto.so.3'); print(open('/proc/self/maps').read())"
     result = run(sys.executable, "-c", script, blinding="on")
@@ -71,10 +96,7 @@ def test_no_page_stays_writable_and_executable():
 
 
 def test_redirects_are_all_or_nothing_and_keep_landing_pads(program):
-    parts = [
-        ROOT / f"shim/libcrypto/{name}.c" for name in ("redirect", "prologue", "code", "object")
-    ]
-    assert run(program("redirect_unit.c", *parts, libs=()), shim=None).stdout == "passed\n"
+    assert run(program("redirect_unit.c", *REDIRECT, libs=()), shim=None).stdout == "passed\n"
 
 
 @pytest.mark.parametrize("openssl", [upstream("4.0")])

@@ -91,7 +91,7 @@ static const char *redirect_exports(const struct libcrypto *lib, struct target *
     return redirect_install(lib, redirects, CALL_COUNT);
 }
 
-static const char *redirect_word_loops(const struct libcrypto *lib, const struct target *target)
+static const char *redirect_word_loops(struct libcrypto *lib, const struct target *target)
 {
     word_loop *const ours[2] = {shim_counting ? add_words_counted : add_words,
                                 shim_counting ? sub_words_counted : sub_words};
@@ -103,7 +103,7 @@ static const char *redirect_word_loops(const struct libcrypto *lib, const struct
         {.target = found[ADDSUB_ADD], .replacement = ours[ADDSUB_ADD]},
         {.target = found[ADDSUB_SUB], .replacement = ours[ADDSUB_SUB]},
     };
-    return redirect_install(lib, redirects, SHIM_COUNT_OF(redirects));
+    return redirect_install_leaves(lib, redirects, SHIM_COUNT_OF(redirects));
 }
 
 static void choose_plan(const struct libcrypto *lib, const struct addsub_kernel *forced)

@@ -148,9 +148,9 @@ static void watch_conversions(const struct libcrypto *lib, struct method *method
     static const char name[] = "BN_BLINDING_convert_ex";
     const struct redirect watch = {libcrypto_function(lib, name), watch_convert,
                                    (void **)&method->convert, CONTEXT_THREAD, method};
-    if (!lib->link_time_optimised || object_has_import(&lib->object, name) ||
-        (code_reaches(&lib->object, method->stock[SIGN], watch.target) &&
-         code_reaches(&lib->object, method->stock[DECRYPT], watch.target)))
+    if ((code_reaches(&lib->object, method->stock[SIGN], watch.target) &&
+         code_reaches(&lib->object, method->stock[DECRYPT], watch.target)) ||
+        object_has_import(&lib->object, name))
         redirect_install(lib, &watch, 1);
 }
 

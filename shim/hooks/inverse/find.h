@@ -15,12 +15,12 @@ typedef struct bignum_ctx BN_CTX;
 typedef BIGNUM *hidden_inverse(BIGNUM *in, const BIGNUM *a, const BIGNUM *m, BN_CTX *ctx,
                                int *no_inverse);
 
-/* NULL unless exactly one function fits. Checks only the answers that need no allocation. */
+/* NULL unless exactly one function fits, and is seen to get these arguments. It is not called. */
 hidden_inverse *inverse_find(const struct libcrypto *lib);
 
 enum inverse_verdict { INVERSE_RIGHT, INVERSE_WRONG, INVERSE_OUT_OF_MEMORY };
 
-/* Checks the answers that do allocate, and so must wait until the program itself uses a BN_CTX. */
+/* Checks known answers, which allocate, and so must wait until the program itself uses a BN_CTX. */
 enum inverse_verdict inverse_confirm(hidden_inverse *inverse, BN_CTX *ctx);
 
 #endif

@@ -1,7 +1,10 @@
 #include "hooks/modexp/montgomery.h"
 
+#include <string.h>
+
 #include "libcrypto/code.h"
 #include "libcrypto/redirect.h"
+#include "libcrypto/trial.h"
 #include "report/count.h"
 
 /* The hidden bn_mul_mont_fixed_top: r = a b / 2^(64 limbs) mod N, untrimmed. */
@@ -39,14 +42,34 @@ static int serve(BIGNUM *r, const BIGNUM *a, const BIGNUM *b, void *mont, void *
     return state->stock(r, a, b, mont, ctx);
 }
 
+static enum step seek_first_call(const struct instruction *next, struct path *path, void *callee)
+{
+    (void)path;
+    if (next->flow == FLOW_CALL && next->target == callee)
+        return STEP_FOUND;
+    return next->flow == FLOW_ON ? STEP_ON : STEP_BACK;
+}
+
+/*
+ * BN_mod_mul_montgomery is this product and a trim. If it calls the candidate before any branch,
+ * with its own five arguments, then nothing has been split off, dropped or made a constant.
+ */
 static void *find(const struct libcrypto *lib)
 {
-    if (lib->link_time_optimised) /* which may have changed its arguments */
+    static const char *const callers[] = {"BN_mod_mul_montgomery", "BN_BLINDING_update",
+                                          "BN_BLINDING_invert_ex"};
+    void *found = code_common_callee(&lib->object, callers, SHIM_COUNT_OF(callers), NULL, 0);
+    if (!found || code_walk(&lib->object, libcrypto_function(lib, callers[0]), 0, seek_first_call,
+                            found) != WALK_FOUND)
         return NULL;
-    void *const callers[] = {libcrypto_function(lib, "BN_mod_mul_montgomery"),
-                             libcrypto_function(lib, "BN_BLINDING_update"),
-                             libcrypto_function(lib, "BN_BLINDING_invert_ex")};
-    return code_common_callee(&lib->object, callers, SHIM_COUNT_OF(callers), NULL, 0);
+    /* Zeros are an empty number or context, so code without a branch can follow no pointer. */
+    uint64_t empty[TRIAL_ARGUMENTS][16] = {{0}};
+    struct trial trial = {.caller = callers[0],
+                          .given = {empty[0], empty[1], empty[2], empty[3], empty[4]},
+                          .callee = found};
+    return !trial_run(lib, &trial) && memcmp(trial.received, trial.given, sizeof trial.given) == 0
+               ? found
+               : NULL;
 }
 
 void montgomery_attach(const struct libcrypto *lib, const struct modexp_server *server)

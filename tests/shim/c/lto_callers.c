@@ -57,10 +57,11 @@ int main(int argc, char **argv)
     const long before = caller();
 
     struct libcrypto *self = self_as_library();
-    self->link_time_optimised = strcmp(argv[2], "checked") == 0;
     const struct redirect redirect = {.target = is_leaf ? leaf : opaque,
                                       .replacement = replacement};
-    const char *failure = redirect_install(self, &redirect, 1);
+    const char *failure =
+        (strcmp(argv[2], "checked") == 0 ? redirect_install
+                                         : redirect_install_leaves)(self, &redirect, 1);
     puts(failure ? failure : caller() == before ? "right" : "wrong");
     return 0;
 }

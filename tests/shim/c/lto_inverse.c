@@ -37,7 +37,6 @@ CALLER(BN_BLINDING_create_param, "try again")
 int main(void)
 {
     struct libcrypto *self = self_as_library();
-    self->link_time_optimised = 1;
     hidden_inverse *found = inverse_find(self);
     const int entered_by_guess = entries;
 

@@ -36,6 +36,11 @@ void BN_set_flags(BIGNUM *n, int flags)
     n->flags |= flags;
 }
 
+void BN_zero_ex(BIGNUM *n)
+{
+    n->top = n->neg = 0;
+}
+
 int BN_is_zero(const BIGNUM *n)
 {
     return n->top == 0;

@@ -18,8 +18,10 @@ FUNCTION(padded, "endbr64; mov %rdi, %rax; add $1, %rax; ret");
 FUNCTION(branching, "test %edi, %edi; je 1f; mov $7, %eax; ret; 1: mov $9, %eax; ret");
 FUNCTION(calling, "push %rbx; call tiny; pop %rbx; ret");
 FUNCTION(relative, "cmpl $0x10, five(%rip); setl %al; movzbl %al, %eax; ret; five: .long 5");
-FUNCTION(unknown, "pxor %xmm0, %xmm0; xor %eax, %eax; ret");
+FUNCTION(unknown, "jrcxz 1f; mov $1, %eax; 1: ret");
 FUNCTION(forwarding, "mov %rdi, %rax; mov %rax, %rcx; jmp *%rcx");
+FUNCTION(switching, "lea five(%rip), %rcx; add %rcx, %rax; jmp *%rax");
+FUNCTION(looping, "xor %eax, %eax; 1: dec %edi; jnz 1b; ret");
 FUNCTION(stopped, "push %rbp; int3; nop; nop; nop; pop %rbp; ret");
 FUNCTION(tiny, "xor %eax, %eax; ret");
 
@@ -59,18 +61,18 @@ int main(void)
     };
 
     /* One unfit target, and none of the set is written. */
-    void *unfit[] = {NULL, unknown, tiny, (char *)padded + 4};
+    void *unfit[] = {NULL, unknown, tiny, looping};
     for (size_t i = 0; i < SHIM_COUNT_OF(unfit); i++) {
         redirects[2].target = unfit[i];
-        REQUIRE(redirect_install(self, redirects, 3) != NULL);
+        REQUIRE(redirect_install_leaves(self, redirects, 3) != NULL);
         REQUIRE(padded(1) == 2 && branching(0) == 9 && !originals[0]);
     }
 
     /* A breakpoint under the jump rules it out even if no original is wanted. */
     const struct redirect over_breakpoint = {.target = stopped, .replacement = replacement};
-    REQUIRE(strstr(redirect_install(self, &over_breakpoint, 1), "breakpoint"));
+    REQUIRE(strstr(redirect_install_leaves(self, &over_breakpoint, 1), "breakpoint"));
 
-    REQUIRE(redirect_install(self, redirects, 2) == NULL);
+    REQUIRE(redirect_install_leaves(self, redirects, 2) == NULL);
     REQUIRE(padded(1) == 1002 && branching(1) == 1007 && branching(0) == 1009);
     REQUIRE(memcmp((void *)padded, "\xf3\x0f\x1e\xfa\xe9", 5) == 0);
     REQUIRE(memcmp((void *)originals[1], "\xf3\x0f\x1e\xfa", 4) == 0);
@@ -81,9 +83,10 @@ int main(void)
     redirects[0].target = calling;
     redirects[1].target = relative;
     redirect_begin(&batch);
-    const int as_expected = !redirect_install(self, redirects, 1) && calling(7) == 1000 &&
-                            redirect_install(self, redirects + 1, 2) && relative(0) == 1 &&
-                            !redirect_install(self, redirects + 1, 1) && is_writable(calling);
+    const int as_expected = !redirect_install_leaves(self, redirects, 1) && calling(7) == 1000 &&
+                            redirect_install_leaves(self, redirects + 1, 2) && relative(0) == 1 &&
+                            !redirect_install_leaves(self, redirects + 1, 1) &&
+                            is_writable(calling);
     redirect_end(&batch);
     REQUIRE(as_expected && calling(7) == 1000 && relative(0) == 1001);
     REQUIRE((uintptr_t)originals[0] / 4096 == (uintptr_t)originals[1] / 4096);
@@ -94,15 +97,16 @@ int main(void)
     int installed = 0;
     for (size_t i = 0; i < 40; i++) {
         redirects[0].target = (char *)straddling + 6 * i;
-        installed += !redirect_install(self, redirects, 1);
+        installed += !redirect_install_leaves(self, redirects, 1);
     }
     redirect_end(&batch);
     REQUIRE(installed == 40 && straddling(0) == 1003);
     REQUIRE(!is_writable(straddling) && !is_writable(redirects[0].target));
     REQUIRE(!is_writable(originals[0]));
 
-    /* After link-time optimisation, a jump through a pointer is evidence enough. */
-    self->link_time_optimised = 1;
+    /* A jump through an argument leads to unknown code, but a switch's does not. */
+    redirects[0].target = switching;
+    REQUIRE(redirect_install(self, redirects, 1) != NULL);
     redirects[0].target = forwarding;
     REQUIRE(redirect_install(self, redirects, 1) == NULL);
     REQUIRE(forwarding((long)tiny) == 1000);
