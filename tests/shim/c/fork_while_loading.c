@@ -13,13 +13,13 @@
 #include <unistd.h>
 
 static sem_t inside, forked;
+static int armed; /* the shim reads a variable before main too */
 
 char *secure_getenv(const char *name)
 {
-    static int waited;
     (void)name;
-    if (!waited) {
-        waited = 1;
+    if (armed) {
+        armed = 0;
         sem_post(&inside);
         sem_wait(&forked);
     }
@@ -39,6 +39,7 @@ int main(int argc, char **argv)
     alarm(120);
     sem_init(&inside, 0, 0);
     sem_init(&forked, 0, 0);
+    armed = 1;
     pthread_create(&thread, NULL, load, argv[1]);
     sem_wait(&inside);
 
