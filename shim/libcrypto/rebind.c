@@ -1,107 +1,69 @@
 #include "libcrypto/rebind.h"
 
 #include <dlfcn.h>
-#include <stdlib.h>
-#include <string.h>
 
-#include "compiler.h"
+#include "libcrypto/library.h"
 #include "report/message.h"
 
-static const char *const hooked[] = {"BN_add",  "BN_sub",          "BN_uadd",
-                                     "BN_usub", "RSA_blinding_on", "RSA_blinding_off"};
+/* Until its first call, a lazy slot points into the object's own PLT. */
+static bool is_unbound(const struct object *object, const struct import *import)
+{
+    return object_segment_at(object, PT_LOAD, *import->slot) &&
+           *import->slot != object_definition(object, import->name);
+}
 
-struct scope {
-    const struct object *primary, *loaded;
-    size_t count;
-};
-
-/* True of a slot that holds our hook, and of a lazy one, which points into the object's PLT. */
 static int leads_to_us(const struct object *object, const struct import *import, void *unused)
 {
     (void)unused;
-    if (object_self_holds(*import->slot))
-        return 1;
-    return object_segment_at(object, PT_LOAD, *import->slot) &&
-           *import->slot != object_function(object, import->name);
+    return object_self_holds(*import->slot) || is_unbound(object, import);
 }
 
-static int answers_to(const struct object *object, const char *needed)
+static void *choose(const struct rebinding *rebinding, const struct object *object,
+                    const struct import *import)
 {
-    const char *soname = object_string(object, DT_SONAME, 0);
-    const char *slash = strrchr(object->name, '/');
-    return strcmp(object->name, needed) == 0 || (soname && strcmp(soname, needed) == 0) ||
-           (!soname && slash && strcmp(slash + 1, needed) == 0);
-}
-
-/* Searches the object and what it needs, breadth first, as the loader does. */
-static void *find_in_dependencies(const struct scope *scope, const struct object *object,
-                                  const char *name)
-{
-    size_t *queue = calloc(scope->count, sizeof *queue), length = 1;
-    if (!queue)
-        shim_refuse("out of memory while keeping two libcryptos apart");
-    queue[0] = object - scope->loaded;
-    void *found = NULL;
-    for (size_t next = 0; next < length && !found; next++) {
-        const struct object *current = &scope->loaded[queue[next]];
-        const char *needed;
-        found = object_function(current, name);
-        for (size_t n = 0; (needed = object_string(current, DT_NEEDED, n)); n++) {
-            size_t index = 0, place = 0;
-            while (index < scope->count && !answers_to(&scope->loaded[index], needed))
-                index++;
-            while (place < length && queue[place] != index)
-                place++;
-            if (index < scope->count && place == length)
-                queue[length++] = index;
-        }
+    void *target = rebinding->global;
+    const struct object *home = loaded_holding(rebinding->loaded, target);
+    /* A libcrypto's own calls never go to another one. */
+    if (libcrypto_is(object) && (!home || libcrypto_is(home)) &&
+        object_symbol(object, import->name))
+        return object_definition(object, import->name);
+    /* For the loader, though not for dlvsym, a definition without a version has any. */
+    if (import->version && home && object_is_versioned(home, import->name)) {
+        target = dlvsym(RTLD_NEXT, import->name, import->version);
+        if (!target)
+            dlerror();
     }
-    free(queue);
-    return found;
-}
-
-static void write_slot(const struct object *object, void **slot, void *value)
-{
-    if (!object_unseal(object, slot, sizeof *slot))
-        shim_refuse("%s uses a second libcrypto, and mprotect is denied, so the two can't be kept "
-                    "apart; run this program without the shim",
-                    object->name);
-    *slot = value;
-    object_seal(object, slot, sizeof *slot);
-}
-
-static int in_a_shim(const struct scope *scope, const void *address)
-{
-    for (size_t i = 0; i < scope->count; i++)
-        if (object_segment_at(&scope->loaded[i], PT_LOAD, address))
-            return object_is_shim(&scope->loaded[i]);
-    return 0;
+    return target ? target : loaded_find_local(rebinding->loaded, object, import->name);
 }
 
 static int rebind_import(const struct object *object, const struct import *import, void *data)
 {
-    const struct scope *scope = data;
+    const struct rebinding *rebinding = data;
     if (!leads_to_us(object, import, NULL))
         return 0;
-    /* What the loader would have chosen without us. A libcrypto's own calls stay within it. */
-    void *target = object_function(object, import->name);
-    if (!target)
-        target = import->version ? dlvsym(RTLD_NEXT, import->name, import->version)
-                                 : dlsym(RTLD_NEXT, import->name);
-    if (!target || in_a_shim(scope, target)) {
-        dlerror();
-        target = find_in_dependencies(scope, object, import->name);
+    void *target = choose(rebinding, object, import);
+    /* Where our export would do, a lazy slot is left to the loader, which knows of RTLD_DEEPBIND.
+     */
+    if (!target || target == rebinding->served ||
+        (is_unbound(object, import) && (rebinding->preceded || target == rebinding->global)))
+        return 0;
+    if (object_unseal(object, import->slot, sizeof target)) {
+        *import->slot = target;
+        object_seal(object, import->slot, sizeof target);
+    } else if (rebinding->ambiguous && target != rebinding->global) {
+        shim_refuse("%s uses a second %s, and mprotect is denied, so the two can't be kept apart; "
+                    "run this program without the shim",
+                    object->name, import->name);
     }
-    if (target && !object_segment_at(scope->primary, PT_LOAD, target))
-        write_slot(object, import->slot, target);
     return 0;
 }
 
-void rebind(const struct object *object, const struct object *primary, const struct object *loaded,
-            size_t loaded_count)
+void rebind(const struct rebinding *rebinding, size_t first)
 {
-    struct scope scope = {primary, loaded, loaded_count};
-    object_imports(object, hooked, SHIM_COUNT_OF(hooked), rebind_import, &scope);
+    for (size_t i = first; i < rebinding->loaded->count; i++)
+        if (!object_is_shim(&rebinding->loaded->objects[i]))
+            object_imports(&rebinding->loaded->objects[i], &rebinding->name, 1, rebind_import,
+                           (void *)rebinding);
 }
 
 int rebind_calls_reach_us(const struct object *library)

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "libcrypto/rebind.h"
+#include "libcrypto/hooked.h"
 #include "libcrypto/redirect.h"
 #include "report/message.h"
 
@@ -34,39 +34,6 @@ __attribute__((constructor)) static void watch_forks(void)
     pthread_atfork(NULL, NULL, free_lock_in_child);
 }
 
-struct snapshot {
-    struct object *objects;
-    size_t count, capacity;
-    unsigned long long loads; /* how many objects the loader has ever added */
-};
-
-static int collect(struct dl_phdr_info *info, size_t size, void *data)
-{
-    struct snapshot *snapshot = data;
-    (void)size;
-    snapshot->loads = info->dlpi_adds;
-    if (snapshot->loads == loads_seen)
-        return 1;
-    if (snapshot->count < snapshot->capacity)
-        snapshot->objects[snapshot->count] = object_from(info);
-    snapshot->count++;
-    return 0;
-}
-
-/* Every loaded object in load order, or none if nothing was loaded since the last time. */
-static struct snapshot take_snapshot(void)
-{
-    struct snapshot snapshot = {0};
-    dl_iterate_phdr(collect, &snapshot);
-    snapshot.objects = snapshot.count ? calloc(snapshot.count, sizeof *snapshot.objects) : NULL;
-    snapshot.capacity = snapshot.objects ? snapshot.count : 0;
-    snapshot.count = 0;
-    dl_iterate_phdr(collect, &snapshot);
-    if (snapshot.count > snapshot.capacity)
-        snapshot.count = snapshot.capacity;
-    return snapshot;
-}
-
 static int is_loaded(const struct entry *entry)
 {
     return entry->state == FOUND || entry->state == ATTACHED;
@@ -87,7 +54,7 @@ static void forget(struct entry *entry)
     redirect_release(&entry->lib);
 }
 
-static void forget_unloaded(const struct snapshot *snapshot)
+static void forget_unloaded(const struct loaded *snapshot)
 {
     int present[LIBCRYPTO_SLOTS] = {0};
     for (size_t i = 0; i < snapshot->count; i++) {
@@ -119,21 +86,16 @@ static unsigned module_kind(const struct object *object)
     return object_function(object, "bind_engine") ? MODULE_ENGINE : 0;
 }
 
-/* Keeps the primary while it is loaded. Returns how many libraries are. */
-static size_t choose_primary(const struct registry_events *events)
+/* Keeps the primary while it is loaded. Returns whether it chose afresh. */
+static bool choose_primary(void)
 {
-    struct libcrypto *first = NULL;
-    size_t loaded = 0;
-    for (size_t slot = LIBCRYPTO_SLOTS; slot--;)
-        if (is_loaded(&entries[slot])) {
-            first = &entries[slot].lib;
-            loaded++;
-        }
-    if (!primary || entries[primary->slot].state != ATTACHED) {
-        primary = first;
-        events->primary_changed();
-    }
-    return loaded;
+    if (primary && entries[primary->slot].state == ATTACHED)
+        return false;
+    struct entry *first = entries;
+    while (first < entries + LIBCRYPTO_SLOTS && !is_loaded(first))
+        first++;
+    primary = first < entries + LIBCRYPTO_SLOTS ? &first->lib : NULL;
+    return true;
 }
 
 /*
@@ -147,7 +109,7 @@ static int nobody_runs(const struct object *object, const void *initialising)
 }
 
 /* Of two copies of the shim, the loader binds to the first, so that one does all the work. */
-static int is_spare_copy(const struct snapshot *snapshot)
+static int is_spare_copy(const struct loaded *snapshot)
 {
     for (size_t i = 0; i < snapshot->count; i++)
         if (object_is_shim(&snapshot->objects[i]))
@@ -157,26 +119,23 @@ static int is_spare_copy(const struct snapshot *snapshot)
 
 static void scan(const void *initialising, const struct registry_events *events)
 {
-    struct snapshot snapshot = take_snapshot();
+    struct loaded snapshot = loaded_since(loads_seen);
     if (!snapshot.count || is_spare_copy(&snapshot)) {
         free(snapshot.objects);
         return;
     }
-    /* New objects are the last ones. A failed dlopen makes us look at a few old ones again. */
-    unsigned long long added = snapshot.loads - loads_seen;
-    size_t first_new = added < snapshot.count ? snapshot.count - added : 0;
     loads_seen = snapshot.loads;
 
     forget_unloaded(&snapshot);
-    for (size_t i = first_new; i < snapshot.count; i++) {
+    for (size_t i = snapshot.first_new; i < snapshot.count; i++) {
         const struct object *object = &snapshot.objects[i];
         modules |= module_kind(object);
         if (libcrypto_is(object) && !entry_for(object))
             add_library(object);
     }
-    if (choose_primary(events) > 1)
-        for (size_t i = first_new; i < snapshot.count; i++)
-            rebind(&snapshot.objects[i], &primary->object, snapshot.objects, snapshot.count);
+    const bool chosen = choose_primary();
+    if (hooked_update(&snapshot, primary ? &primary->object : NULL) || chosen)
+        events->primary_changed();
     free(snapshot.objects);
 
     for (struct entry *entry = entries; entry < entries + LIBCRYPTO_SLOTS; entry++)

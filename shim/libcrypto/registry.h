@@ -10,7 +10,7 @@ enum module { MODULE_FIPS = 1, MODULE_ENGINE = 2 };
 struct registry_events {
     void (*attach)(struct libcrypto *lib); /* a new library, identified */
     void (*modules_changed)(void);
-    void (*primary_changed)(void); /* another one, or newly attached */
+    void (*primary_changed)(void); /* another one, newly attached, or see hooked_update */
 };
 
 /*
@@ -19,7 +19,7 @@ struct registry_events {
  */
 void registry_update(const void *initialising, const struct registry_events *events);
 
-/* The library that our exported symbols serve, or NULL. rebind.h deals with the others. */
+/* The library that our exported symbols serve, or NULL. hooked.h deals with the others. */
 struct libcrypto *registry_primary(void);
 
 /* The library in this slot, even if since unloaded; NULL past the last. */

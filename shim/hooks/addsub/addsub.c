@@ -3,6 +3,7 @@
 
 #include "hooks/choice.h"
 #include "hooks/family.h"
+#include "libcrypto/hooked.h"
 #include "libcrypto/rebind.h"
 #include "libcrypto/redirect.h"
 #include "libcrypto/registry.h"
@@ -11,40 +12,33 @@
 #include "report/count.h"
 #include "report/message.h"
 
-static const char *const names[CALL_COUNT] = {"BN_add", "BN_sub", "BN_uadd", "BN_usub"};
-
 static struct target {
     struct bn_stock stock;
-    int serving; /* else calls pass through to stock */
+    int serving;    /* else calls pass through to stock */
+    int redirected; /* calls reach us without our exports */
 } targets[LIBCRYPTO_SLOTS];
 
 static struct addsub_plan plan;
-static struct target *_Atomic primary;
-const struct bn_stock *_Atomic addsub_direct;
+
+__attribute__((used)) _Atomic bool addsub_direct[CALL_COUNT];
+__attribute__((used)) void *_Atomic addsub_onward[CALL_COUNT];
+const struct bn_stock *addsub_stock;
 
 /* The way in when there is more to do than arithmetic. */
 static SHIM_NOINLINE int route(BIGNUM *r, const BIGNUM *a, const BIGNUM *b,
                                const struct target *target, enum bn_call call)
 {
-    if (!target || !target->stock.call[call])
-        return 0; /* no libcrypto is loaded, so these are no BIGNUMs */
     if (!target->serving)
         return target->stock.call[call](r, a, b);
     count(COUNT_ADDSUB_CALLS);
     return bn_serve(call, r, a, b, &target->stock);
 }
 
-bool addsub_has_primary(void)
-{
-    return primary != NULL;
-}
-
-int addsub_route(BIGNUM *r, const BIGNUM *a, const BIGNUM *b, enum bn_call call)
-{
-    return route(r, a, b, primary, call);
-}
-
-#define REDIRECTED(name, call)                                                                     \
+#define WAYS_IN(name, call)                                                                        \
+    static int name##_routed(BIGNUM *r, const BIGNUM *a, const BIGNUM *b)                          \
+    {                                                                                              \
+        return route(r, a, b, &targets[registry_primary()->slot], call);                           \
+    }                                                                                              \
     static int name##_redirected(BIGNUM *r, const BIGNUM *a, const BIGNUM *b,                      \
                                  const struct target *target)                                      \
     {                                                                                              \
@@ -52,10 +46,13 @@ int addsub_route(BIGNUM *r, const BIGNUM *a, const BIGNUM *b, enum bn_call call)
             return route(r, a, b, target, call);                                                   \
         return bn_serve(call, r, a, b, &target->stock);                                            \
     }
-REDIRECTED(BN_add, CALL_ADD)
-REDIRECTED(BN_sub, CALL_SUB)
-REDIRECTED(BN_uadd, CALL_UADD)
-REDIRECTED(BN_usub, CALL_USUB)
+WAYS_IN(BN_add, CALL_ADD)
+WAYS_IN(BN_sub, CALL_SUB)
+WAYS_IN(BN_uadd, CALL_UADD)
+WAYS_IN(BN_usub, CALL_USUB)
+
+bn_fn *const addsub_routes[CALL_COUNT] = {BN_add_routed, BN_sub_routed, BN_uadd_routed,
+                                          BN_usub_routed};
 
 SHIM_INLINE uint64_t words(enum addsub_op op, uint64_t *r, const uint64_t *a, const uint64_t *b,
                            int n)
@@ -115,20 +112,27 @@ static void choose_plan(const struct libcrypto *lib, const struct addsub_kernel 
 static void pass_through(const struct libcrypto *lib)
 {
     struct target *target = &targets[lib->slot];
-    target->serving = 0;
+    target->serving = target->redirected = 0;
     target->stock.compare = libcrypto_function(lib, "BN_ucmp");
     for (int call = 0; call < CALL_COUNT; call++)
-        target->stock.call[call] = libcrypto_function(lib, names[call]);
+        target->stock.call[call] = libcrypto_function(lib, hooked_names[call]);
 }
 
 void addsub_follow_primary(void)
 {
-    const struct libcrypto *lib = registry_primary();
-    if (lib && !lib->attached)
-        pass_through(lib);
-    struct target *target = lib ? &targets[lib->slot] : NULL;
-    addsub_direct = target && target->serving && !shim_counting ? &target->stock : NULL;
-    primary = target;
+    struct libcrypto *lib = registry_primary();
+    const struct target *target =
+        lib && lib->attached && lib->supported ? &targets[lib->slot] : NULL;
+    if (target && addsub_stock != &target->stock)
+        addsub_stock = &target->stock;
+    for (int call = 0; call < CALL_COUNT; call++) {
+        void *definition = hooked_settled(call);
+        const bool is_ours = target && object_segment_at(&lib->object, PT_LOAD, definition);
+        addsub_onward[call] = is_ours ? (void *)addsub_routes[call] : definition;
+        addsub_direct[call] = is_ours && target->serving && !shim_counting;
+        if (target && !is_ours && !target->redirected)
+            lib->reach = REACH_NONE;
+    }
 }
 
 void addsub_attach(struct libcrypto *lib)
@@ -156,6 +160,7 @@ void addsub_attach(struct libcrypto *lib)
         const char *no_exports = redirect_exports(lib, target);
         lib->limit = no_exports ? no_exports : no_loops;
         lib->word_loops = target->serving && !no_loops;
+        target->redirected = !no_exports;
         if (!no_exports)
             lib->reach = REACH_INTERNAL;
         else if (lib == registry_primary())
