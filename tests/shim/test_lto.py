@@ -4,8 +4,8 @@ import json
 import sys
 
 import pytest
-from hook_support import accelerating_shim
-from shim_support import REDIRECT, ROOT, WIDEST, needs_program, run, upstream
+from hook_support import accelerating_shim, with_fault
+from shim_support import REDIRECT, ROOT, SHIM, WIDEST, needs_program, run, upstream
 from test_reach import DEBIAN_AND_UPSTREAM, altered_copy, counts
 
 MERGED = "link-time optimisation has merged its word loops with their callers"
@@ -61,13 +61,17 @@ def test_a_debugging_build_is_known_by_what_it_does(program):
 
 
 @needs_program("valgrind")
-def test_a_trial_leaves_no_stale_jump_under_valgrind(program, rsa_key):
+def test_a_trial_leaves_no_stale_jump_under_valgrind(program, rsa_key, tmp_path):
     """Valgrind keeps its translation of a file's code that has changed since."""
     command = (program("inverse_use.c"), "sign", rsa_key(1024), 1)
     native = run(*command, inverse="on")
-    emulated = run("valgrind", "-q", "--tool=none", *command, inverse="on")
+    command = ("valgrind", "-q", "--tool=none", *command)
+    emulated = run(*command, inverse="on")
     assert emulated.stdout == native.stdout
     assert emulated.reports[-1]["inverse"]["calls"] == native.report["inverse"]["calls"] > 0
+    faulty = with_fault(SHIM, tmp_path, "shim/libcrypto/redirect.c", "tried = site", "tried = NULL")
+    missed = run(*command, shim=faulty, inverse="on")
+    assert missed.reports[-1]["inverse"]["calls"] < native.report["inverse"]["calls"]
 
 
 @pytest.mark.parametrize("openssl", [upstream("3.6")])
