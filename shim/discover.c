@@ -18,10 +18,10 @@
 #include "report/report.h"
 #include "report/witness.h"
 
-static void prepare_report(void)
+static void prepare_report(bool before_main)
 {
     origin_note();
-    libc_watch();
+    libc_watch(before_main);
 }
 
 static void configure(void)
@@ -29,7 +29,7 @@ static void configure(void)
     witness(SAW_LIBCRYPTO);
     options_read();
     if (option_report()) {
-        prepare_report();
+        prepare_report(false);
         const bool readable = strcmp(option_report(), "stderr") == 0;
         report_start(option_report(), readable ? describe_as_text : describe_as_json);
     }
@@ -74,7 +74,7 @@ static void start(void)
     message_start();
     live_start();
     if (option_report_is_set()) /* else the program may still set it before it loads libcrypto */
-        prepare_report();
+        prepare_report(true);
 }
 
 void discover(const void *initialising)

@@ -1,6 +1,7 @@
 #include "hooks/libc.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <linux/seccomp.h>
 #include <signal.h>
 #include <string.h>
@@ -18,16 +19,43 @@ static int (*stock_prctl)(int, long, long, long, long);
 static long (*stock_syscall)(long, long, long, long, long, long, long);
 static void (*stock_exit)(int); /* NULL if its code was overwritten */
 
-/* Returns the errands to allow again if the call fails. A null filter only asks for support. */
-static unsigned before_confining(bool strict, bool filtering, long address)
+/* The kernel reads a signal mask before it turns down the rest of the call. */
+static bool is_readable(const void *start, size_t length)
 {
-    const struct sock_fprog *filter = (const void *)address;
-    const unsigned errands = strict                                  ? EVERY_ERRAND
-                             : filtering && filter && filter->filter ? filter_verdict(filter)
-                                                                     : 0;
-    if (errands & ERRAND_WRITE)
+    enum { PAGE = 4096, WORD = 8, NO_SUCH_ACTION = -1 };
+    const int saved = errno;
+    bool readable = start != NULL;
+    const uintptr_t first = (uintptr_t)start & -(uintptr_t)WORD;
+    for (uintptr_t at = first; readable && at - first < (uintptr_t)start - first + length;
+         at = (at | (PAGE - 1)) + 1)
+        readable =
+            stock_syscall(SYS_rt_sigprocmask, NO_SUCH_ACTION, (long)at, 0, WORD, 0, 0) == -1 &&
+            errno != EFAULT;
+    errno = saved;
+    return readable;
+}
+
+/* Programs pass a bad address to learn whether there is seccomp at all. */
+static struct filter_verdict judge(const struct sock_fprog *filter)
+{
+    if (!is_readable(filter, sizeof *filter) ||
+        !is_readable(filter->filter, filter->len * sizeof *filter->filter))
+        return (struct filter_verdict){0};
+    return filter_judge(filter);
+}
+
+/* Returns the errands to allow again if the call fails. */
+static unsigned before_confining(bool strict, bool filtering, long filter)
+{
+    /* What binds the child of a vfork does not bind the parent, whose memory this is. */
+    if ((!strict && !filtering) || report_is_in_vfork())
+        return 0;
+    const struct filter_verdict verdict = filtering && filter_permits(ERRAND_WRITE)
+                                              ? judge((const void *)filter)
+                                              : (struct filter_verdict){EVERY_ERRAND, EVERY_ERRAND};
+    if (verdict.failing & ERRAND_WRITE)
         report_write(AT_SANDBOX);
-    return filter_forbid(errands);
+    return filter_forbid(verdict.fatal);
 }
 
 static unsigned before_prctl(int option, long mode, long filter)
@@ -97,17 +125,19 @@ static int redirect_if_libc(struct dl_phdr_info *info, size_t size, void *done)
     return 1;
 }
 
-/* Neither another thread nor a signal handler may run those functions while they change. */
-static bool redirect_libc(void)
+/* No thread and no signal handler may run those functions while they change. */
+static bool redirect_libc(bool before_main)
 {
     bool done = false;
     if (!&__libc_single_threaded || !__libc_single_threaded)
         return done;
     sigset_t all, mask;
     sigfillset(&all);
-    sigprocmask(SIG_BLOCK, &all, &mask);
+    if (!before_main)
+        sigprocmask(SIG_BLOCK, &all, &mask);
     dl_iterate_phdr(redirect_if_libc, &done);
-    sigprocmask(SIG_SETMASK, &mask, NULL);
+    if (!before_main)
+        sigprocmask(SIG_SETMASK, &mask, NULL);
     return done;
 }
 
@@ -136,13 +166,13 @@ static int bind_imports(struct dl_phdr_info *info, size_t size, void *address)
 
 static bool by_imports;
 
-void libc_watch(void)
+void libc_watch(bool before_main)
 {
     static bool watching;
     if (watching)
         return;
     watching = true;
-    if (redirect_libc())
+    if (redirect_libc(before_main))
         return;
     /* Where code can't be changed, callers' imports are. That misses only a call through dlsym. */
     stock_prctl = dlsym(RTLD_NEXT, "prctl");

@@ -36,7 +36,9 @@ static bool open_file(const char *name)
     if (fd < 0)
         return false;
     outlet = outlet_at(fd);
-    outlet_keep(&outlet, fd);
+    /* The program's own output, as with /dev/stderr, would overwrite what bypasses its offset. */
+    const int standard = outlet_is_at(&outlet, STDERR_FILENO) ? STDERR_FILENO : STDOUT_FILENO;
+    outlet_keep(&outlet, outlet_is_at(&outlet, standard) ? standard : fd);
     close(fd);
     fstatat(AT_FDCWD, "/", &root, 0);
     /* A link such as /dev/stdout is followed now, while it still means what the user meant. */

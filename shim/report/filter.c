@@ -30,14 +30,8 @@ static const struct {
 
 static atomic_uint forbidden;
 
-static bool is_harmless(unsigned result)
-{
-    const unsigned action = result & SECCOMP_RET_ACTION_FULL;
-    return action == SECCOMP_RET_ALLOW || action == SECCOMP_RET_LOG || action == SECCOMP_RET_ERRNO;
-}
-
-/* Runs the filter. One that goes on to the call's arguments, or does more than compare, fails. */
-static bool spares(const struct sock_fprog *filter, unsigned number)
+/* Runs the filter. One that looks at the arguments, or does more than compare, may do the worst. */
+static unsigned action_on(const struct sock_fprog *filter, unsigned number)
 {
     unsigned value = 0;
     for (size_t at = 0; at < filter->len; at++) {
@@ -45,7 +39,7 @@ static bool spares(const struct sock_fprog *filter, unsigned number)
         switch (step.code) {
         case BPF_LD | BPF_W | BPF_ABS:
             if (step.k > offsetof(struct seccomp_data, arch))
-                return false;
+                return SECCOMP_RET_KILL_THREAD;
             value = step.k == offsetof(struct seccomp_data, nr) ? number : AUDIT_ARCH_X86_64;
             break;
         case BPF_ALU | BPF_AND:
@@ -67,21 +61,25 @@ static bool spares(const struct sock_fprog *filter, unsigned number)
             at += value & step.k ? step.jt : step.jf;
             break;
         case BPF_RET:
-            return is_harmless(step.k);
+            return step.k & SECCOMP_RET_ACTION_FULL;
         default:
-            return false;
+            return SECCOMP_RET_KILL_THREAD;
         }
     }
-    return false;
+    return SECCOMP_RET_KILL_THREAD;
 }
 
-unsigned filter_verdict(const struct sock_fprog *filter)
+struct filter_verdict filter_judge(const struct sock_fprog *filter)
 {
-    unsigned errands = 0;
-    for (size_t i = 0; i < SHIM_COUNT_OF(calls); i++)
-        if (!spares(filter, calls[i].number))
-            errands |= calls[i].errands;
-    return errands;
+    struct filter_verdict verdict = {0};
+    for (size_t i = 0; i < SHIM_COUNT_OF(calls); i++) {
+        const unsigned action = action_on(filter, calls[i].number);
+        if (action == SECCOMP_RET_ALLOW || action == SECCOMP_RET_LOG)
+            continue;
+        verdict.failing |= calls[i].errands;
+        verdict.fatal |= action == SECCOMP_RET_ERRNO ? 0 : calls[i].errands;
+    }
+    return verdict;
 }
 
 unsigned filter_forbid(unsigned errands)

@@ -17,8 +17,12 @@ enum errand {
     EVERY_ERRAND = 15,
 };
 
-/* The errands that this filter may punish. One that only makes a call fail does no harm. */
-unsigned filter_verdict(const struct sock_fprog *filter);
+struct filter_verdict {
+    unsigned fatal;   /* the errands that it may end the process for */
+    unsigned failing; /* those and the ones that it makes fail */
+};
+
+struct filter_verdict filter_judge(const struct sock_fprog *filter);
 
 /* For this process and its forks. Returns those of the errands that were safe until now. */
 unsigned filter_forbid(unsigned errands);

@@ -35,11 +35,10 @@ void outlet_keep(struct outlet *outlet, int fd)
         outlet->spare = fcntl(fd, F_DUPFD_CLOEXEC, FIRST_SPARE);
 }
 
-/* Past RLIMIT_FSIZE a write would leave half a line, or raise SIGXFSZ. */
-static bool write_file(int fd, off_t size, const char *text, size_t length)
+/* Past the limit a write would leave half a line, or raise SIGXFSZ. */
+static bool write_file(int fd, off_t size, rlim_t limit, const char *text, size_t length)
 {
-    struct rlimit limit;
-    if (!getrlimit(RLIMIT_FSIZE, &limit) && (rlim_t)size + length > limit.rlim_cur) {
+    if ((rlim_t)size + length > limit) {
         errno = EFBIG;
         return false;
     }
@@ -80,6 +79,11 @@ bool outlet_write(int fd, const char *text, size_t length)
     const struct stat file = outlet_at(fd).file;
     if (!file.st_mode)
         return false;
+    struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
+    getrlimit(RLIMIT_FSIZE, &limit);
+    /* No signal can come of this, so it takes no call that the loader has not made but write. */
+    if (S_ISREG(file.st_mode) && limit.rlim_cur == RLIM_INFINITY)
+        return write_file(fd, file.st_size, limit.rlim_cur, text, length);
     sigset_t raised, mask, pending;
     sigemptyset(&pending);
     sigemptyset(&raised);
@@ -88,8 +92,9 @@ bool outlet_write(int fd, const char *text, size_t length)
     sigaddset(&raised, SIGTTOU);            /* blocked, it is not sent at all */
     sigprocmask(SIG_BLOCK, &raised, &mask); /* on Linux, this thread's */
     sigpending(&pending);
-    const bool written = S_ISREG(file.st_mode) ? write_file(fd, file.st_size, text, length)
-                                               : write_stream(fd, text, length);
+    const bool written = S_ISREG(file.st_mode)
+                             ? write_file(fd, file.st_size, limit.rlim_cur, text, length)
+                             : write_stream(fd, text, length);
     if (!written && (errno == EPIPE || errno == EFBIG))
         retract(errno == EPIPE ? SIGPIPE : SIGXFSZ, &pending);
     sigprocmask(SIG_SETMASK, &mask, NULL);

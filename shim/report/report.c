@@ -40,6 +40,11 @@ void report_start(const char *name, report_format *chosen)
         witness(COULD_NOT_REPORT);
 }
 
+bool report_is_in_vfork(void)
+{
+    return shim_counting && filter_permits(ERRAND_PID) && tallies_are_borrowed();
+}
+
 void report_suspect_sandbox(void)
 {
     suspected = true;

@@ -24,6 +24,9 @@ void report_start(const char *name, report_format *format);
  */
 void report_write(enum occasion occasion);
 
+/* Whether this is known to be the child of a vfork. */
+bool report_is_in_vfork(void);
+
 /* The process has taken the step that comes before a filter, which we may then not see. */
 void report_suspect_sandbox(void);
 

@@ -107,9 +107,14 @@ static bool runs_at_or_above(unsigned row)
     return row != NOBODY;
 }
 
+bool tallies_are_borrowed(void)
+{
+    return *has_own_row && table->members[own].pid != getpid();
+}
+
 bool tallies_are_eldest(void)
 {
-    return *has_own_row && !runs_at_or_above(parent_of(own)) && table->members[own].pid == getpid();
+    return *has_own_row && !runs_at_or_above(parent_of(own)) && !tallies_are_borrowed();
 }
 
 static struct tally drain(struct member *member)

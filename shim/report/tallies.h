@@ -30,6 +30,9 @@ bool tallies_offer(bool (*deliver)(const struct tally *tally));
  */
 bool tallies_leave(bool has_its_line);
 
+/* Whether this is the child of a vfork, in its parent's memory. It may call getpid. */
+bool tallies_are_borrowed(void);
+
 /* Whether no ancestor runs, and this is no child of a vfork. It may call getpid. */
 bool tallies_are_eldest(void);
 

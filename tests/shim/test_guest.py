@@ -66,6 +66,7 @@ def outcome(result):
         ("spawn add", [2]),
         ("no-new-privs add", [2]),
         ("probe add", [2]),
+        ("vfork-seccomp add", [2]),
         ("chdir", [1]),
         ("close", [1]),
         ("unlink", [1]),
@@ -146,7 +147,7 @@ def test_no_banned_system_call_is_made(host, tmp_path, report, steps):
         (PTRACE, ["exit"]),
         (f"{PTRACE}:arg", ["exit"]),
         (PREAD, ["exit"]),
-        (f"{POLL}:errno", ["exit"]),
+        (f"{WRITE}:errno", ["sandbox"]),
         (POLL, ["sandbox"]),
         (f"{WRITE}:arg", ["sandbox"]),
     ],
@@ -156,8 +157,9 @@ def test_a_filter_that_spares_our_calls_costs_no_counts(host, tmp_path, ban, exp
     assert (writings(tmp_path), counts(tmp_path)) == (expected, [2 if "exit" in expected else 1])
 
 
-def test_a_filter_that_the_kernel_turns_down_costs_no_counts(host, tmp_path):
-    assert outcome(host("load add bad-filter add")) == (0, "", "")
+@pytest.mark.parametrize("step", ["bad-filter", f"ban={POLL}:errno"])
+def test_a_filter_that_turns_out_harmless_costs_no_counts(host, tmp_path, step):
+    assert outcome(host(f"load add {step} add")) == (0, "", "")
     assert (writings(tmp_path), counts(tmp_path)) == (["sandbox", "exit"], [1, 1])
 
 
@@ -196,6 +198,15 @@ def test_no_descriptor_survives_exec(host, tmp_path, report):
     with (tmp_path / "errors").open("w") as errors:
         assert host("load descriptors", report, errors).stdout == "1000\n"
         assert host("load exec descriptors", report, errors).stdout == ""
+
+
+def test_a_report_into_the_programs_own_output_overwrites_nothing(program, tmp_path):
+    env = clean_env() | {"LD_PRELOAD": str(SHIM), "SHIM_REPORT": "/dev/stdout"}
+    with (tmp_path / "output").open("w") as output:
+        command = [program("host.c", libs=()), "load", "add", "print"]
+        subprocess.run(command, env=env, stdout=output, check=True)
+    line, printed = (tmp_path / "output").read_text().splitlines()
+    assert (json.loads(line)["addsub"]["calls"], printed) == (1, "printed")
 
 
 def test_a_torn_line_does_not_spoil_the_next(host, tmp_path):

@@ -10,6 +10,7 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stddef.h>
@@ -129,6 +130,8 @@ static void ban(const char *what)
 static void probe_seccomp(void)
 {
     MUST(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, NULL) == -1 && errno == EFAULT);
+    MUST(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, 9) == -1 && errno == EFAULT);
+    MUST(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){1, (void *)8}) == -1);
     MUST(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, NULL) == -1 && errno == EFAULT);
     MUST(syscall(SYS_seccomp, SECCOMP_SET_MODE_STRICT, 1, NULL) == -1 && errno == EINVAL);
 }
@@ -137,6 +140,18 @@ static void spawn_nothing(void)
 {
     pid_t child; /* it shares our memory, and ends by _exit */
     MUST(posix_spawn(&child, "/no/such/program", NULL, NULL, (char *[]){"", NULL}, NULL) == ENOENT);
+}
+
+static int confine_self(void *unused)
+{
+    install("", &tight);
+    _exit(unused != NULL);
+}
+
+static void confine_in_vfork(void)
+{
+    static _Alignas(16) char stack[1 << 16];
+    MUST(clone(confine_self, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, NULL) > 0);
 }
 
 static void leave(int number)
@@ -221,6 +236,8 @@ static void act(char **step)
         MUST(!prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
     else if (IS("spawn"))
         spawn_nothing();
+    else if (IS("vfork-seccomp"))
+        confine_in_vfork();
     else if (IS("handler"))
         MUST(signal(SIGUSR1, leave) != SIG_ERR && !raise(SIGUSR1));
     else if (IS("descriptors"))
