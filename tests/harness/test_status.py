@@ -18,6 +18,7 @@ from shim_support import SHIM, clean_env, upstream
 from shimbench import __version__, cli
 from shimbench.system import beacon, live
 
+LOADER = "/lib64/ld-linux-x86-64.so.2"
 YAMA = Path("/proc/sys/kernel/yama/ptrace_scope")
 pytestmark = pytest.mark.skipif(
     YAMA.exists() and int(YAMA.read_text()) > (2 if os.geteuid() == 0 else 0),
@@ -52,10 +53,18 @@ class Service:
 def start(signer):
     started = []
 
-    def begin(*orders, shim=SHIM, under=(), program=signer, library="libcrypto.so.3", **variables):
+    def begin(
+        *orders,
+        shim=SHIM,
+        under=(),
+        program=signer,
+        library="libcrypto.so.3",
+        key=None,
+        **variables,
+    ):
         env = clean_env() | ({"LD_PRELOAD": str(shim)} if shim else {}) | variables
         process = subprocess.Popen(
-            [*under, program, library, signer.with_name("key.pem")],
+            [*under, program, library, key or signer.with_name("key.pem")],
             env=env,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -130,6 +139,28 @@ def test_counts_of_workers_that_have_ended_stay_in_the_total(start, status, firs
     assert status(running, service.pid, service.pid)["private_ops"] == 7
 
 
+def test_workers_that_come_and_go_raise_no_alarm_and_lower_no_count(start, capsys, monkeypatch):
+    monkeypatch.setattr(live, "SECOND_LOOKS", 2000)  # however long a busy machine keeps them
+    service, totals = start("sign 1", "churn"), []
+    for _ in range(40):
+        assert cli.main(["status", "--json", str(service.pid)]) == 0, capsys.readouterr()
+        totals.append(json.loads(capsys.readouterr().out)["private_ops"])
+    assert totals == sorted(totals)
+
+
+def test_a_process_whose_main_thread_has_ended_is_read(start, status):
+    assert status(start("sign 2", "behead").pid)["private_ops"] == 2
+
+
+def test_a_key_that_no_kernel_takes_is_named(start, status, tmp_path):
+    command = ["openssl", "genrsa", "-primes", "3", "-out", tmp_path / "key.pem", "2048"]
+    subprocess.run(command, check=True, capture_output=True)
+    service = start("sign 8", key=tmp_path / "key.pem", shim=accelerating_shim(), SHIM_FAST="on")
+    found = status(service.pid)
+    served = found["processes"][0]["modexp"]["single_calls"] >= 3 * 8
+    assert ("size of key and number of primes" in found["text"]) != served
+
+
 def test_a_fork_starts_from_zero(start, status):
     service = start("load", "sign 3")
     worker = service.do("worker 2")
@@ -173,10 +204,11 @@ def test_a_renamed_or_replaced_shim_is_read(start, status, tmp_path):
     [
         (["load"], {"shim": None}, "absent", "started without the shim"),
         (["load"], {"shim": "/no/libshim.so"}, "absent", "did not load LD_PRELOAD=/no/libshim.so"),
+        (["load"], {"shim": None, "under": [LOADER]}, "absent", "started without the shim"),
         ([], {}, "no libcrypto", "has its own copy linked in"),
         (["load", "sign 1"], {"SHIM_ADDSUB": "off"}, "serves nothing", "SHIM_FAST=on"),
     ],
-    ids=["stock", "missing file", "no libcrypto", "all off"],
+    ids=["stock", "missing file", "by the loader", "no libcrypto", "all off"],
 )
 def test_where_it_does_nothing_it_says_why(start, status, orders, options, state, advice):
     found = status(start(*orders, **options).pid, expect=1)
@@ -184,9 +216,11 @@ def test_where_it_does_nothing_it_says_why(start, status, orders, options, state
     assert advice in found["text"]
 
 
-def test_a_ban_on_changing_code_is_named(start, status, tmp_path):
+@pytest.mark.parametrize("blinding", ["app", "on"])
+def test_a_ban_on_changing_code_is_named(start, status, tmp_path, blinding):
     deny = shim_support.compile_c(tmp_path / "deny", "deny_mprotect.c", libs=())
-    found = status(start("load", "sign 1", under=[deny], SHIM_FAST="on").pid, expect=1)
+    service = start("load", "sign 1", under=[deny], SHIM_FAST="on", SHIM_BLINDING=blinding)
+    found = status(service.pid, expect=1)
     assert (found["private_ops"], found["served"]) == (1, 0)
     assert "MemoryDenyWriteExecute" in found["text"]
 

@@ -129,7 +129,7 @@ def _setting(process: Json) -> Iterator[str]:
         kernels = (f"{family} {process[family]['kernel']}" for family in live.FAMILIES[::-1])
         yield f"Kernels: {', '.join(kernels)}; SHIM_FAST={process['fast']}"
         if process["declined"]:
-            yield "Declined calls stay with libcrypto, as the short ones of elliptic curves do."
+            yield "Declined calls are mostly of sizes left to libcrypto, as an elliptic curve's."
     elif library:
         yield f"libcrypto {library['path']}"
     for path in process["other_libcryptos"]:

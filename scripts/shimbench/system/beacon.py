@@ -134,4 +134,6 @@ def _parse(memory: _Memory, mapped: list[Mapping], file: Mapping, header: _Heade
     family = memory.counts(header.family, header.lane_count, fields) if shared else own
     library = holding(header.library) if facts else None
     version = memory.text(header.version)
+    if memory.at(header.address, len(MAGIC)) != MAGIC:  # it ended or called exec meanwhile
+        return None
     return Beacon(version, file, library, facts, own, family, shared.inode if shared else 0)

@@ -61,7 +61,7 @@ def diagnose(seen: Seen, parent: Seen | None) -> Diagnosis:
         if other := next((m for m in seen.mapped if m.name.startswith("libshim.so")), None):
             cause = f"{other.path} is of a release that this shimbench can't read"
             return Diagnosis(State.UNKNOWN, [f"{cause}. Install the two together, and restart it."])
-        dropped = parent and parent.shim and parent.name == seen.name
+        dropped = parent and parent.shim and parent.name == seen.name and seen.mapped
         return Diagnosis(State.DROPPED if dropped else State.ABSENT, [_why_absent(seen, parent)])
     if not seen.shim.library:
         cause = "It has loaded no libcrypto: it needs none yet, or has its own copy linked in"
@@ -91,8 +91,8 @@ def _served(counts: Counter[str], family: str) -> int:
 
 def _serves(shim: Beacon) -> bool:
     """A kernel that is in place is at work, until there has been work and it got none."""
-    if shim.facts.get("blinding.mode") in ("on", "off"):  # that holds, or ends the process
-        return True
+    if shim.facts.get("blinding.mode") in ("on", "off") and not set(_asked_for(shim)) & set(SERVED):
+        return True  # that holds, or ends the process
     ready = [family for family in _asked_for(shim) if shim.facts.get(f"{family}.kernel")]
     if any(_served(shim.family, family) for family in ready if family in SERVED):
         return True
@@ -101,6 +101,16 @@ def _serves(shim: Beacon) -> bool:
     if ready == ["addsub"]:  # whose calls are too brief to count
         return True
     return bool(ready) and not any(shim.family[name] for name in (PRIVATE_OPS, *DECLINED))
+
+
+def _mostly_declined(counts: Counter[str]) -> bool:
+    """An operation is one pair, or a single for each prime. A few singles are blinding's."""
+    operations = counts[PRIVATE_OPS]
+    return (
+        bool(operations)
+        and not counts["modexp.calls"]
+        and counts["modexp.single_calls"] <= operations
+    )
 
 
 def _shortfalls(shim: Beacon, program: str) -> Iterator[str]:
@@ -121,6 +131,11 @@ def _shortfalls(shim: Beacon, program: str) -> Iterator[str]:
         yield (
             "Neither exponentiation nor the inverse was asked for, so RSA is no faster. "
             f"{KEEPING.get(program, 'Restart it with SHIM_FAST=on')}."
+        )
+    elif facts.get("modexp.kernel") and _mostly_declined(counts):
+        yield (
+            "RSA's private exponentiations stay with libcrypto: no kernel is faster for that size "
+            "of key and number of primes. `shimbench doctor` lists the sizes that are served."
         )
     elif facts.get("modexp.kernel") and not _served(counts, "modexp"):
         if any(counts[name] for name in DECLINED):
@@ -143,7 +158,7 @@ def _why_absent(seen: Seen, parent: Seen | None) -> str:
         preloaded = seen.process.environ().get("LD_PRELOAD", "")
     except (OSError, psutil.Error):
         return "It ended while it was being read."
-    if not vector.get(AT_BASE):
+    if not vector.get(AT_BASE) and not any(m.name.startswith("ld-") for m in seen.mapped):
         return "It is linked statically, so nothing can be preloaded. Use a dynamic build."
     if vector.get(AT_SECURE):
         return (

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import time
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -20,6 +21,7 @@ SERVED = {
 }
 DECLINED = ("modexp.declined.size", "modexp.declined.operands", "modexp.declined.memory")
 ALWAYS_COUNTED = (PRIVATE_OPS, *SERVED["inverse"], *SERVED["modexp"], *DECLINED)
+SECOND_LOOKS, PAUSE_SECONDS = 20, 0.025
 TRUTHS = ("libcrypto.link_time_optimised", "fips_provider", "addsub.word_loops", "reporting")
 
 
@@ -35,6 +37,8 @@ class Seen:
     readable: bool = False
     mapped: list[Mapping] = field(default_factory=list)
     shim: Beacon | None = None
+    in_flux: bool = False
+    """It has no shim, but may be in the midst of exec or exit."""
 
     @property
     def pid(self) -> int:
@@ -53,6 +57,21 @@ def look(heads: Iterable[psutil.Process]) -> list[Seen]:
         if process.pid not in found and (seen := _see(process)):
             found[process.pid] = seen
             waiting += children[process.pid][::-1]
+    for _ in range(SECOND_LOOKS):
+        # Not the children of a process without the shim: a busy stock server is always running.
+        doubtful = [
+            seen
+            for seen in found.values()
+            if seen.in_flux and (seen.parent not in found or found[seen.parent].shim)
+        ]
+        if not doubtful:
+            break
+        time.sleep(PAUSE_SECONDS)
+        for seen in doubtful:
+            if again := _see(seen.process):
+                found[seen.pid] = again
+            else:
+                del found[seen.pid]
     return list(found.values())
 
 
@@ -82,8 +101,11 @@ def _is_orphan(process: psutil.Process, session: int) -> bool:
 
 
 def _runs(process: psutil.Process) -> bool:
+    """One whose main thread has ended looks like a zombie, but has other threads."""
     with contextlib.suppress(psutil.NoSuchProcess):
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        return process.is_running() and (
+            process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1
+        )
     return False
 
 
@@ -92,12 +114,18 @@ def _see(process: psutil.Process) -> Seen | None:
         if not _runs(process):
             return None
         identity = process, process.ppid(), os.getsid(process.pid), process.name()
+        headless = process.status() == psutil.STATUS_ZOMBIE
+        thread = max(t.id for t in process.threads()) if headless else process.pid
         try:
-            mapped = beacon.mappings(process.pid)
-            shim = beacon.read(process.pid, mapped) if mapped else None
-            return Seen(*identity, True, mapped, shim)
+            mapped = beacon.mappings(thread)
+            shim = beacon.read(thread, mapped) if mapped else None
+            in_flux = not shim and (
+                process.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
+                or beacon.mappings(thread) != mapped
+            )
+            return Seen(*identity, True, mapped, shim, in_flux) if _runs(process) else None
         except PermissionError:
-            return Seen(*identity) if process.is_running() else None
+            return Seen(*identity) if _runs(process) else None
     except (psutil.NoSuchProcess, FileNotFoundError, ProcessLookupError):
         return None
 
@@ -116,7 +144,7 @@ def accounts(everyone: list[Seen]) -> Iterator[tuple[Hashable, Counter[str]]]:
     for inode, members in families.items():
         outsiders = (seen for seen, _ in members if seen.parent not in pids)
         if inode and not any(_parent_shares(seen, inode) for seen in outsiders):
-            yield inode, members[-1][1].family  # the last to be read
+            yield inode, max((shim.family for _, shim in members), key=Counter.total)
         else:
             yield from (((inode, seen.process), shim.own) for seen, shim in members)
 

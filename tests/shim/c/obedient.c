@@ -71,6 +71,35 @@ static _Noreturn void answer_and_stay(void)
         pause();
 }
 
+/* Workers that come and go for ever, half of them by way of exec. */
+static _Noreturn void churn(void)
+{
+    answer();
+    for (int round = 0;; round++) {
+        if (!fork()) {
+            if (round % 2)
+                execl(arguments[0], arguments[0], "", "", "go", NULL);
+            sign(1);
+            _exit(0);
+        }
+        MUST(round < 3 || wait(NULL) > 0);
+    }
+}
+
+static void *outlive_main(void *main_thread)
+{
+    pthread_join(*(pthread_t *)main_thread, NULL);
+    answer_and_stay();
+}
+
+static _Noreturn void end_main_thread(void)
+{
+    static pthread_t main_thread, other;
+    main_thread = pthread_self();
+    MUST(!pthread_create(&other, NULL, outlive_main, &main_thread));
+    pthread_exit(NULL);
+}
+
 /* Returns whether this process is the one to answer. */
 static int obey(const char *order, const char *detail)
 {
@@ -83,6 +112,10 @@ static int obey(const char *order, const char *detail)
         sign(number);
     else if (IS("threads"))
         sign_in_threads(number);
+    else if (IS("churn"))
+        churn();
+    else if (IS("behead"))
+        end_main_thread();
     else if (IS("reap"))
         MUST(wait(NULL) > 0);
     else if (IS("undumpable"))
@@ -99,6 +132,8 @@ static int obey(const char *order, const char *detail)
 int main(int argc, char **argv)
 {
     arguments = argv;
+    if (argc > 3 && strcmp(argv[3], "go") == 0)
+        return 0;
     if (argc > 3)
         strcmp(argv[3], "stay") == 0 ? answer_and_stay() : answer();
     for (char line[4096]; fgets(line, sizeof line, stdin);) {
