@@ -153,11 +153,11 @@ __asm__(".pushsection .text\n"
             "    cmpb $0, addsub_direct + " #number "(%rip)\n"                                     \
             "    je .L" #name "_onward\n" END(#name)                                               \
             ".L" #name "_end:\n"                                                                   \
-            ".pushsection .adjacent, \"e\"\n"                                                 \
+            ".pushsection .adjacent, \"e\"\n"                                                      \
             ".byte (serve_" #name " - .L" #name "_end) * 256\n"                                    \
             ".popsection\n.popsection\n");                                                         \
-    __attribute__((used, section(".text." #name), aligned(1))) NO_LANDING_PAD                      \
-    static int serve_##name(BIGNUM *r, const BIGNUM *a, const BIGNUM *b)                           \
+    __attribute__((used, section(".text." #name), aligned(1), patchable_function_entry(0, 0)))     \
+    NO_LANDING_PAD static int serve_##name(BIGNUM *r, const BIGNUM *a, const BIGNUM *b)            \
     {                                                                                              \
         return bn_serve(call, r, a, b, addsub_stock);                                              \
     }

@@ -4,7 +4,7 @@ import re
 
 import pytest
 from hook_support import with_fault
-from shim_support import CPU_FLAGS, SHIM, run
+from shim_support import CPU_FLAGS, ROOT, SHIM, compile_c, plant, run
 
 SHARED = ("-shared", "-fPIC", *(["-mavx"] * ("avx" in CPU_FLAGS)))
 KEEP = "-Wl,--no-as-needed"
@@ -118,3 +118,14 @@ def test_a_register_that_is_not_restored_is_caught(program, parts, tmp_path):
     faulty = with_fault(SHIM, tmp_path, "shim/exports.c", "r10, r9, r8, rdi", "r10, r8, r9, rdi")
     words = command(program, parts, "global+<one>, <asker>, work 1")
     assert run(*words).stdout == run(*words, shim=None).stdout != run(*words, shim=faulty).stdout
+
+
+def test_padding_between_an_entry_and_its_body_fails_the_build(tmp_path):
+    """The gate's calibration builds the shim with padding before every other function."""
+    source = tmp_path / "exports.c"
+    source.write_text((ROOT / "shim/exports.c").read_text())
+    flags = ("-c", "-O0", "-fpatchable-function-entry=24,24")
+    compile_c(tmp_path / "exports.o", source, flags=flags, libs=())
+    plant(source, ", patchable_function_entry(0, 0)", "")
+    with pytest.raises(AssertionError, match="too large"):
+        compile_c(tmp_path / "exports.o", source, flags=flags, libs=())
