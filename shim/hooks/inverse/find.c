@@ -39,8 +39,9 @@ static int receives_arguments(const struct libcrypto *lib, const char *wrapper, 
 hidden_inverse *inverse_find(const struct libcrypto *lib)
 {
     static const char *const callers[] = {"BN_mod_inverse", "BN_BLINDING_create_param"};
-    static const char *const others[] = {"ERR_new", "ERR_set_debug", "ERR_set_error",
-                                         "BN_abs_is_word", "BN_is_zero"};
+    static const char *const others[] = {
+        "ERR_new",    "ERR_set_debug", "ERR_set_error", "BN_abs_is_word",
+        "BN_is_zero", "CRYPTO_zalloc", "CRYPTO_free",   "CRYPTO_secure_clear_free"};
     void *found = code_common_callee(&lib->object, callers, SHIM_COUNT_OF(callers), others,
                                      SHIM_COUNT_OF(others));
     return found && receives_arguments(lib, callers[0], found) ? found : NULL;

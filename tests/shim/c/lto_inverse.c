@@ -22,6 +22,12 @@ __attribute__((noinline, used)) static BIGNUM *rest(BIGNUM *in, const BIGNUM *a,
     return a == m ? NULL : in;
 }
 
+/* Both callers have this in common too, once BN_CTX_free and BN_free are inlined. */
+__attribute__((noinline)) void CRYPTO_free(void *block)
+{
+    __asm__ volatile("" : : "r"(block));
+}
+
 #define CALLER(name, error)                                                                        \
     BIGNUM *name(BIGNUM *in, const BIGNUM *a, const BIGNUM *m, BN_CTX *ctx)                        \
     {                                                                                              \
@@ -29,6 +35,7 @@ __attribute__((noinline, used)) static BIGNUM *rest(BIGNUM *in, const BIGNUM *a,
         BIGNUM *r = none ? NULL : rest(ARGUMENTS);                                                 \
         if (none)                                                                                  \
             puts(error);                                                                           \
+        CRYPTO_free(NULL);                                                                         \
         return r;                                                                                  \
     }
 CALLER(BN_mod_inverse, "no inverse")
