@@ -156,7 +156,8 @@ static int open_span(struct page_span span)
     return 1;
 }
 
-void redirect_begin(struct redirect_batch *batch)
+/* Inlined, it makes newer gccs warn of a dangling pointer, which redirect_end rules out. */
+SHIM_NOINLINE void redirect_begin(struct redirect_batch *batch)
 {
     batch->count = batch->memory.count = 0;
     if (!current)
