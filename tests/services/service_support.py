@@ -219,6 +219,10 @@ class Host:
     def close(self):
         if self.unit:
             self._started.update(self.processes())
+        for process in list(self._started):  # or a master replaces a worker that is killed first
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.suspend()
+                self._started.update(process.children(recursive=True))
         for process in self._started:
             with contextlib.suppress(psutil.NoSuchProcess):
                 process.kill()
