@@ -161,6 +161,13 @@ def test_a_key_that_no_kernel_takes_is_named(start, status, tmp_path):
     assert ("size of key and number of primes" in found["text"]) != served
 
 
+def test_an_idle_process_passes_and_says_that_it_is_idle(start, status):
+    service = start("load", SHIM_FAST="on")
+    assert "no RSA, DH or DSA to serve yet" in status(service.pid)["text"]
+    service.do("sign 1")
+    assert "at work: 1 RSA private-key operation;" in status(service.pid)["text"]
+
+
 def test_a_fork_starts_from_zero(start, status):
     service = start("load", "sign 3")
     worker = service.do("worker 2")

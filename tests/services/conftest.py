@@ -3,10 +3,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-
-pytest.register_assert_rewrite("service_support")
-
-from service_support import Host  # noqa: E402
+from service_support import Host
 
 
 @pytest.fixture(scope="session")

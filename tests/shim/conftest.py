@@ -1,10 +1,7 @@
 import functools
 
 import pytest
-
-pytest.register_assert_rewrite("shim_support")
-
-from shim_support import compile_c, run  # noqa: E402
+from shim_support import compile_c, run
 
 
 @pytest.fixture(scope="session")

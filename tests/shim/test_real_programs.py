@@ -164,7 +164,6 @@ def test_sshd_lets_a_user_in_with_the_report_on(tmp_path, rsa_key, report):
     with serving(command, tmp_path, port, signal.SIGTERM, accelerating_shim(), **switches):
         login = run(*ssh, "-i", tmp_path / "user", "-p", port, "127.0.0.1", "true", shim=None)
     assert login.stdout == "served\n"
-    # The listener's report: the process that sshd execs for root's session ends with _exit.
     if report == "stderr":
         assert "reach internal" in (tmp_path / "errors").read_text()
     else:

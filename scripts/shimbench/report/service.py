@@ -141,6 +141,8 @@ def _verdict(status: Json) -> str:
         return "They have all ended."
     if not status["at_work"]:
         return f"The shim is not at work in {', '.join(map(str, status['failing']))}."
+    if not any(status[name] for name in TOTALS):
+        return "The shim is at work, and has had no RSA, DH or DSA to serve yet."
     operations = count(status["private_ops"], "RSA private-key operation")
     return (
         f"The shim is at work: {operations}; {count(status['served'], 'call')} served by its "

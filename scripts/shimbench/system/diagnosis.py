@@ -137,14 +137,11 @@ def _shortfalls(shim: Beacon, program: str) -> Iterator[str]:
             "RSA's private exponentiations stay with libcrypto: no kernel is faster for that size "
             "of key and number of primes. `shimbench doctor` lists the sizes that are served."
         )
-    elif facts.get("modexp.kernel") and not _served(counts, "modexp"):
-        if any(counts[name] for name in DECLINED):
-            yield (
-                "Every exponentiation was declined, as those of elliptic curves are. "
-                "`shimbench doctor` lists the sizes of key that are served."
-            )
-        elif facts.get("fips_provider") != "true":
-            yield "It has done no RSA, DH or DSA yet. An ECDSA certificate needs none."
+    elif not _served(counts, "modexp") and any(counts[name] for name in DECLINED):
+        yield (
+            "Every exponentiation was declined, as those of elliptic curves are. "
+            "`shimbench doctor` lists the sizes of key that are served."
+        )
     if facts.get("blinding.mode") == "off":
         yield "RSA blinding is off, which is for measurement only. Unset SHIM_BLINDING."
     for file in (shim.file, shim.library):
