@@ -60,12 +60,16 @@ def test_the_line_to_paste_works_and_comes_only_with_a_gain(tmp_path, compare):
     shim.parent.mkdir()
     shutil.copy(assets.shim_library(), shim)
 
-    def advice(ms):
+    def advice(ms, noise=0):
         for config, level in (("stock", 10), ("shim", ms)):
-            report.run.samples[Key(config, "command", "wall_time")] = {0: [level], 1: [level]}
+            spread = noise * (config == "shim")
+            rounds = {index: [level + spread * (-1) ** index] for index in range(10)}
+            report.run.samples[Key(config, "command", "wall_time")] = rounds
         return command._advice(report, shim, SIGN, None)
 
     assert "none to keep" in advice(11)
+    assert "none to keep" in advice(10, noise=0.1)
+    assert "could hide here. For an answer, raise --time-limit" in advice(9.5, noise=1.5)
     line = advice(5).splitlines()[-1]
     pasted = subprocess.run(f"SHIM_REPORT=counts {line}", shell=True)
     counts = json.loads((tmp_path / "counts").read_text())

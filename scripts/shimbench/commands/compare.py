@@ -29,6 +29,8 @@ examples:
   shimbench compare --load 'ab -n 500 https://127.0.0.1:8443/' -- nginx -g 'daemon off;'
   shimbench compare --label logins --ready pg_isready --load 'pgbench -C -t 50' -- postgres -D db
 """
+MORE_ROUNDS = "For an answer, raise --time-limit or --rounds."
+WORTH_KNOWING = 1.05
 
 
 def main(argv: list[str]) -> int:
@@ -86,7 +88,9 @@ def _answer(report: Report) -> list[str]:
 def _advice(report: Report, shim: Path, command: list[str], openssl: str | None) -> str:
     gain, switches = found.gain(report.run), report.run.configs[found.SHIM].env
     if wording.verdict(gain) == wording.TOO_FEW:
-        return "For an answer, raise --time-limit or --rounds."
+        return MORE_ROUNDS
+    if not gain.decided and gain.ends[1] > WORTH_KNOWING:
+        return f"No gain was shown, but one could hide here. {MORE_ROUNDS}"
     if not gain.decided or gain.value < 1:
         return "No gain was shown, so there is none to keep."
     if switches.get("SHIM_BLINDING") == "off":
