@@ -35,6 +35,11 @@ static const char *reach_name(const struct libcrypto *lib)
     return names[lib->reach];
 }
 
+static const char *truth(bool value)
+{
+    return value ? "true" : "false";
+}
+
 static void json_library(struct text *out, const struct libcrypto *lib)
 {
     text_add(out, "{");
@@ -43,7 +48,7 @@ static void json_library(struct text *out, const struct libcrypto *lib)
     json_string(out, "version", lib->version);
     text_add(out, ",\"reach\":\"%s\",", reach_name(lib));
     json_string(out, "limit", lib->limit);
-    text_add(out, ",\"link_time_optimised\":%s}", lib->link_time_optimised ? "true" : "false");
+    text_add(out, ",\"link_time_optimised\":%s}", truth(lib->link_time_optimised));
 }
 
 static void json_kernels(struct text *out)
@@ -54,7 +59,7 @@ static void json_kernels(struct text *out)
         struct kernel_id kernel;
         for (size_t row = 0; (kernel = family_kernel(family, row)).name; row++) {
             text_add(out, "%s{\"name\":\"%s\",\"runs\":%s,", row ? "," : "", kernel.name,
-                     choice_obstacle(kernel) ? "false" : "true");
+                     truth(!choice_obstacle(kernel)));
             json_string(out, "why_not", choice_obstacle(kernel));
             text_add(out, "}");
         }
@@ -92,7 +97,7 @@ void describe_as_json(struct text *out, const struct tally *tally, enum occasion
             json_library(out, registry_at(slot));
             separator = ",";
         }
-    text_add(out, "],\"fips_provider\":%s", registry_saw(MODULE_FIPS) ? "true" : "false");
+    text_add(out, "],\"fips_provider\":%s", truth(registry_saw(MODULE_FIPS)));
 
     text_add(out, ",\"blinding\":{\"mode\":\"%s\",", option_value(OPTION_BLINDING));
     if (blinding_observed_by(lib))
@@ -131,11 +136,6 @@ void describe_as_text(struct text *out, const struct tally *tally, enum occasion
                  tally->counts[COUNT_PRIVATE_OPS]);
     for (enum family family = 0; family < FAMILY_COUNT; family++)
         sections[family].text(out, lib, tally);
-}
-
-static const char *truth(bool value)
-{
-    return value ? "true" : "false";
 }
 
 void describe_live(void)

@@ -145,10 +145,8 @@ static int bind_import(const struct object *object, const struct import *import,
 {
     (void)unused;
     for (size_t i = 0; i < SHIM_COUNT_OF(names); i++)
-        if (import->name == names[i] && object_unseal(object, import->slot, sizeof *import->slot)) {
-            *import->slot = watchers[i];
-            object_seal(object, import->slot, sizeof *import->slot);
-        }
+        if (import->name == names[i])
+            object_bind(object, import, watchers[i]);
     return 0;
 }
 

@@ -163,10 +163,10 @@ struct callees {
     const uint8_t *start, *end; /* of the caller */
 };
 
-static int is_among(const void *function, const struct callees *callees)
+static int is_among(const void *function, const void *const *functions, size_t count)
 {
-    for (size_t i = 0; i < callees->count; i++)
-        if (callees->list[i] == function)
+    for (size_t i = 0; i < count; i++)
+        if (functions[i] == function)
             return 1;
     return 0;
 }
@@ -177,7 +177,7 @@ static enum step note_callee(const struct instruction *next, struct path *path, 
     (void)path;
     if ((next->flow != FLOW_CALL && next->flow != FLOW_JUMP) ||
         (next->target >= callees->start && next->target < callees->end) ||
-        is_among(next->target, callees))
+        is_among(next->target, callees->list, callees->count))
         return STEP_ON;
     if (callees->count == SHIM_COUNT_OF(callees->list))
         return STEP_FOUND;
@@ -216,7 +216,7 @@ void *code_common_callee(const struct object *object, const char *const *callers
             return NULL;
         size_t kept = 0;
         for (size_t i = 0; i < common.count; i++)
-            if (is_among(common.list[i], &others))
+            if (is_among(common.list[i], others.list, others.count))
                 common.list[kept++] = common.list[i];
         common.count = kept;
     }
@@ -269,10 +269,7 @@ struct descent {
 
 static int is_remembered(const struct code_memory *memory, const void *function)
 {
-    for (size_t i = 0; i < memory->count; i++)
-        if (memory->functions[i] == function)
-            return 1;
-    return 0;
+    return is_among(function, memory->functions, memory->count);
 }
 
 /* A jump through a register may be a switch, whose cases the compiler does know. */

@@ -227,6 +227,15 @@ int object_imports(const struct object *object, const char *const *names, size_t
     return 0;
 }
 
+int object_bind(const struct object *object, const struct import *import, void *target)
+{
+    if (!object_unseal(object, import->slot, sizeof target))
+        return 0;
+    *import->slot = target;
+    object_seal(object, import->slot, sizeof target);
+    return 1;
+}
+
 static int found_one(const struct object *object, const struct import *import, void *data)
 {
     (void)object, (void)import, (void)data;

@@ -64,6 +64,9 @@ struct import {
 int object_imports(const struct object *object, const char *const *names, size_t name_count,
                    int (*visit)(const struct object *, const struct import *, void *), void *data);
 
+/* Points an import elsewhere. Returns 0 if its slot can't be made writable. */
+int object_bind(const struct object *object, const struct import *import, void *target);
+
 /* Whether the object leaves it to the loader to find this symbol. */
 int object_has_import(const struct object *object, const char *name);
 

@@ -47,14 +47,10 @@ static int rebind_import(const struct object *object, const struct import *impor
     if (!target || target == rebinding->served ||
         (is_unbound(object, import) && (rebinding->preceded || target == rebinding->global)))
         return 0;
-    if (object_unseal(object, import->slot, sizeof target)) {
-        *import->slot = target;
-        object_seal(object, import->slot, sizeof target);
-    } else if (rebinding->ambiguous && target != rebinding->global) {
+    if (!object_bind(object, import, target) && rebinding->ambiguous && target != rebinding->global)
         shim_refuse("%s uses a second %s, and mprotect is denied, so the two can't be kept apart; "
                     "run this program without the shim",
                     object->name, import->name);
-    }
     return 0;
 }
 
