@@ -117,6 +117,8 @@ static void attach(struct libcrypto *lib)
 {
     enum { POWERS = 4, FUNCTIONS = 7 };
     static void *originals[LIBCRYPTO_SLOTS][FUNCTIONS];
+    if (!lib->supported)
+        return;
     struct redirect all[FUNCTIONS] = {
         {.target = libcrypto_function(lib, "BN_mod_exp_mont"), .replacement = one_power},
         {.target = libcrypto_function(lib, "BN_mod_exp_mont_consttime"), .replacement = one_power},
@@ -132,8 +134,6 @@ static void attach(struct libcrypto *lib)
         all[i].passing = CONTEXT_THREAD;
     }
     /* What can't be redirected here is out of the kernels' reach too. */
-    if (!lib->supported)
-        return;
     struct redirect_batch batch;
     redirect_begin(&batch);
     ledger[redirect_install(lib, all, POWERS) ? REFUSED : ATTACHED]++;
