@@ -24,8 +24,13 @@ def change(ratio: Interval) -> str:
 
 def times(ratio: Interval) -> str:
     """For a table: "2.31× [2.28, 2.35]"."""
-    bounds = " [{:.2f}, {:.2f}]".format(*ratio.bounds) if ratio.bounds else ""
-    return f"{ratio.value:.2f}×{bounds}"
+    return bounded(ratio, 2, "×")
+
+
+def bounded(estimate: Interval, digits: int, unit: str) -> str:
+    """With 2 and " ms": "0.27 ms [0.16, 0.37]"."""
+    ends = ", ".join(f"{end:.{digits}f}" for end in estimate.bounds or ())
+    return f"{estimate.value:.{digits}f}{unit}" + f" [{ends}]" * bool(ends)
 
 
 def are_large(ratios: Iterable[Interval]) -> bool:

@@ -66,5 +66,4 @@ def _share(run: Run, case: str, metrics: Sequence[str]) -> Interval:
 
 
 def _percent(share: Interval) -> str:
-    bounds = " [{:.1f}, {:.1f}]".format(*share.scaled(100).ends) if share.bounds else ""
-    return f"{share.value:.1%}{bounds}"
+    return wording.bounded(share.scaled(100), 1, "%")

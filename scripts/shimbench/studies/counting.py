@@ -15,7 +15,7 @@ from shimbench.measure.study import Plan, Study
 from shimbench.present.cells import Cell, Number
 from shimbench.present.figures.bars import Bar, Bars
 from shimbench.present.summary import Estimate, Summary, Table
-from shimbench.present.wording import count
+from shimbench.present.wording import bounded, count
 from shimbench.stats import Interval, contrasts
 from shimbench.system import assets, children, live
 from shimbench.system.configs import Target
@@ -86,8 +86,7 @@ def _counts_per_signature(run: Run) -> int:
 
 
 def _percent(share: Interval) -> str:
-    bounds = " [{:.3f}, {:.3f}]".format(*share.bounds) if share.bounds else ""
-    return f"{share.value:.3f}%{bounds}"
+    return bounded(share, 3, "%")
 
 
 STUDY = Counting()

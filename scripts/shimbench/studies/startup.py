@@ -11,7 +11,7 @@ from shimbench.errors import InputError, MeasurementError
 from shimbench.measure import hyperfine
 from shimbench.measure.session import Round, Session
 from shimbench.measure.study import Plan, Study
-from shimbench.present import cells, describe
+from shimbench.present import cells, describe, wording
 from shimbench.present.cells import Cell, Number
 from shimbench.present.figures.bars import Bar, Bars
 from shimbench.present.summary import Estimate, Summary, Table
@@ -108,8 +108,7 @@ def added_time(run: Run, config: str, case: str) -> Interval:
 
 
 def _ms(time: Interval) -> str:
-    bounds = " [{:.2f}, {:.2f}]".format(*time.bounds) if time.bounds else ""
-    return f"{time.value:.2f} ms{bounds}".replace("-", "−")
+    return wording.bounded(time, 2, " ms").replace("-", "−")
 
 
 def _command(config: Config, case: str) -> list[str]:
