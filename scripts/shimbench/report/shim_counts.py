@@ -70,15 +70,15 @@ def as_json(reading: Reading) -> str:
 
 
 def as_text(reading: Reading) -> str:
-    lines = reading.lines
-    rows = [_row(name or UNNAMED, own) for name, own in _programs(lines)]
+    lines, total = reading.lines, _summed(reading.lines)
+    rows = [_row(name or UNNAMED, _summed(own)) for name, own in _programs(lines)]
     if len(rows) > 1:
-        rows.append(_row("all programs", lines))
+        rows.append(_row("all programs", total))
     title = "RSA's private operations, and the exponentiations that a kernel served or declined"
     table = terminal.tables([Table(title, COLUMNS, rows)])
     sentences = (
         textwrap.fill(wording.printable(sentence), terminal.PROSE_WIDTH, subsequent_indent="  ")
-        for sentence in (*_notes(lines), _answer(lines))
+        for sentence in (*_notes(lines, total), _answer(total))
     )
     return "\n".join([table, *sentences, ""])
 
@@ -119,10 +119,9 @@ def _distinct(values: Iterable[object]) -> list[str]:
     return sorted({str(value) for value in values if value})
 
 
-def _row(name: str, lines: Sequence[Json]) -> list[cells.Cell]:
-    counts = report_lines.counts(lines)
+def _row(name: str, counts: Json) -> list[cells.Cell]:
     blinding, modexp = counts["blinding"], counts.get("modexp", {})
-    numbers = [len(lines), blinding["private_ops"], blinding.get("blinded_ops")]
+    numbers = [counts["lines"], blinding["private_ops"], blinding.get("blinded_ops")]
     numbers.append(modexp.get("calls"))
     for parts in ([modexp.get(job) for job in OTHER_JOBS], modexp.get("declined", {}).values()):
         known = [part for part in parts if part is not None]
@@ -131,8 +130,7 @@ def _row(name: str, lines: Sequence[Json]) -> list[cells.Cell]:
     return [shown, *(cells.Number(n, lambda n: "–" if n is None else f"{n:,}") for n in numbers)]
 
 
-def _notes(lines: Sequence[Json]) -> Iterator[str]:
-    total = _summed(lines)
+def _notes(lines: Sequence[Json], total: Json) -> Iterator[str]:
     if total["first"]:
         yield f"Written from {total['first']} to {total['last']}."
     if total["versions"]:
@@ -165,9 +163,8 @@ def _facts(line: Json) -> Iterator[str]:
         yield "written before the process entered a sandbox, so later calls may be missing"
 
 
-def _answer(lines: Sequence[Json]) -> str:
-    counts = report_lines.counts(lines)
-    where = f"In all, {wording.count(len(lines), 'line')}"
+def _answer(counts: Json) -> str:
+    where = f"In all, {wording.count(counts['lines'], 'line')}"
     if (operations := counts["blinding"]["private_ops"]) is None:
         return f"{where}, and none could see RSA's private operations."
     served = counts.get("modexp", {}).get("calls") or 0
