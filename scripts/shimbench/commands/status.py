@@ -4,8 +4,6 @@ import argparse
 import contextlib
 import json
 import time
-from collections import Counter
-from collections.abc import Hashable
 from datetime import UTC, datetime
 
 import psutil
@@ -31,14 +29,15 @@ examples:
 def main(argv: list[str]) -> int:
     args = _parse(argv)
     everyone = live.look(_process(pid) for pid in args.pids)
-    for pid in set(args.pids) - {seen.pid for seen in everyone}:
-        raise InputError(f"process {pid} has ended: name one that runs")
-    status = service.assess(args.pids, everyone, live.total(everyone))
+    if ended := set(args.pids) - {seen.pid for seen in everyone}:
+        raise InputError(f"process {min(ended)} has ended: name one that runs")
+    kept = live.accounts(everyone, {})
+    status = service.assess(args.pids, everyone, live.total(kept))
     if status["unreadable"]:
         raise InputError(f"cannot read process {status['unreadable'][0]}. {diagnosis.PERMISSION}")
     print(json.dumps(status) if args.json else service.as_text(status), flush=True)
     if args.watch:
-        status = _watch(everyone, status, args)
+        status = _watch(everyone, kept, status, args)
     return Exit.OK if status["at_work"] else Exit.FAILED
 
 
@@ -59,24 +58,20 @@ def _process(pid: int) -> psutil.Process:
         raise InputError(f"there is no process {pid}: name one that runs") from None
 
 
-def _watch(everyone: list[live.Seen], status: Json, args: argparse.Namespace) -> Json:
+def _watch(
+    everyone: list[live.Seen], kept: live.Accounts, status: Json, args: argparse.Namespace
+) -> Json:
     """Follows a process that outlives its parent, as nginx's new master does after an upgrade, and
     keeps the counts of those that have gone. Returns the last status."""
-    kept: dict[Hashable, Counter[str]] = dict(live.accounts(everyone))
     then = time.monotonic()
     with contextlib.suppress(KeyboardInterrupt):
         while everyone:
             time.sleep(args.interval)
             everyone, now = live.look_again(everyone), time.monotonic()
-            for key, counts in live.accounts(everyone):
-                if isinstance(key, int):  # a family's, which holds its members'
-                    kept = {
-                        k: c for k, c in kept.items() if not isinstance(k, tuple) or k[0] != key
-                    }
-                kept[key] = counts
+            kept = live.accounts(everyone, kept)
             pids = {seen.pid for seen in everyone}
             heads = [seen.pid for seen in everyone if seen.parent not in pids]
-            before, status = status, service.assess(heads, everyone, sum(kept.values(), Counter()))
+            before, status = status, service.assess(heads, everyone, live.total(kept))
             status["time"] = datetime.now(UTC).isoformat(timespec="seconds")
             status["rates"] = {n: (status[n] - before[n]) / (now - then) for n in service.TOTALS}
             print(json.dumps(status) if args.json else service.as_rates(status, before), flush=True)

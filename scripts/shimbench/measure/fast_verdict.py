@@ -2,8 +2,8 @@
 
 from shimbench.data.model import Json
 from shimbench.measure import proof
+from shimbench.system.diagnosis import BAN
 
-BAN = "denies mprotect"
 LIFT_BAN = (
     "That is a ban on changing code, such as systemd's MemoryDenyWriteExecute= or SELinux's "
     "execmod. The shim obeys it, so only whoever set it can lift it."

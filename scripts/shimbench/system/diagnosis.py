@@ -20,8 +20,9 @@ KEEPING = {
     "postgres": "Debian's pg_ctlcluster clears the environment: put the variables in the "
     "cluster's file `environment`, and restart it",
 }
+BAN = "denies mprotect"
 MENDS = {
-    "denies mprotect": "Lift the ban on changing code (systemd's MemoryDenyWriteExecute=, "
+    BAN: "Lift the ban on changing code (systemd's MemoryDenyWriteExecute=, "
     "SELinux's execmem and execmod) for this service, or do without the shim",
     "OPENSSL_ia32cap": "Unset that variable",
     "no kernel is known": "`shimbench doctor` lists kernels to force, and `compare` times them",
@@ -79,10 +80,14 @@ def reach(shim: Beacon) -> str | None:
     return None if untried and found == "none" else found
 
 
+def _accelerators(shim: Beacon) -> list[str]:
+    """The families that are switched on, add/sub aside."""
+    return [family for family in SERVED if shim.facts.get(f"{family}.mode") != "off"]
+
+
 def _asked_for(shim: Beacon) -> list[str]:
     """Add/sub is on by default, so it is what was asked for only if nothing else was."""
-    asked = [family for family in SERVED if shim.facts.get(f"{family}.mode") != "off"]
-    return asked or ["addsub"] * (shim.facts.get("addsub.mode") != "off")
+    return _accelerators(shim) or ["addsub"] * (shim.facts.get("addsub.mode") != "off")
 
 
 def _served(counts: Counter[str], family: str) -> int:
@@ -91,7 +96,7 @@ def _served(counts: Counter[str], family: str) -> int:
 
 def _serves(shim: Beacon) -> bool:
     """A kernel that is in place is at work, until there has been work and it got none."""
-    if shim.facts.get("blinding.mode") in ("on", "off") and not set(_asked_for(shim)) & set(SERVED):
+    if shim.facts.get("blinding.mode") in ("on", "off") and not _accelerators(shim):
         return True  # that holds, or ends the process
     ready = [family for family in _asked_for(shim) if shim.facts.get(f"{family}.kernel")]
     if any(_served(shim.family, family) for family in ready if family in SERVED):
@@ -127,7 +132,7 @@ def _shortfalls(shim: Beacon, program: str) -> Iterator[str]:
             "The FIPS provider is loaded, and the shim leaves its arithmetic untouched. Only keys "
             "of the default provider are served."
         )
-    if not set(_asked_for(shim)) & set(SERVED):
+    if not _accelerators(shim):
         yield (
             "Neither exponentiation nor the inverse was asked for, so RSA is no faster. "
             f"{KEEPING.get(program, 'Restart it with SHIM_FAST=on')}."

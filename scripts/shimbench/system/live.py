@@ -4,8 +4,9 @@ import contextlib
 import os
 import time
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import psutil
 
@@ -43,6 +44,16 @@ class Seen:
     @property
     def pid(self) -> int:
         return self.process.pid
+
+
+class Account(NamedTuple):
+    """Whose counts: a whole family's, or one member's own. It lasts from one look to the next."""
+
+    family: int
+    member: psutil.Process | None = None
+
+
+Accounts = dict[Account, Counter[str]]
 
 
 def look(heads: Iterable[psutil.Process]) -> list[Seen]:
@@ -130,12 +141,13 @@ def _see(process: psutil.Process) -> Seen | None:
         return None
 
 
-def accounts(everyone: list[Seen]) -> Iterator[tuple[Hashable, Counter[str]]]:
-    """Counts that add up to the total, each under a key that lasts from one look to the next.
+def accounts(everyone: list[Seen], earlier: Accounts) -> Accounts:
+    """Counts that add up to the total, with those of `earlier` that are no longer to be seen.
 
-    That is a whole family's, ended members included, unless it is the family of an ancestor who
+    They are a whole family's, ended members included, unless it is the family of an ancestor who
     was not asked about.
     """
+    found = dict(earlier)
     pids = {seen.pid for seen in everyone}
     families: dict[int, list[tuple[Seen, Beacon]]] = defaultdict(list)
     for seen in everyone:
@@ -144,9 +156,11 @@ def accounts(everyone: list[Seen]) -> Iterator[tuple[Hashable, Counter[str]]]:
     for inode, members in families.items():
         outsiders = (seen for seen, _ in members if seen.parent not in pids)
         if inode and not any(_parent_shares(seen, inode) for seen in outsiders):
-            yield inode, max((shim.family for _, shim in members), key=Counter.total)
+            found = {key: counts for key, counts in found.items() if key.family != inode}
+            found[Account(inode)] = max((shim.family for _, shim in members), key=Counter.total)
         else:
-            yield from (((inode, seen.process), shim.own) for seen, shim in members)
+            found |= {Account(inode, seen.process): shim.own for seen, shim in members}
+    return found
 
 
 def _parent_shares(seen: Seen, inode: int) -> bool:
@@ -158,8 +172,8 @@ def _parent_shares(seen: Seen, inode: int) -> bool:
     return False
 
 
-def total(everyone: list[Seen]) -> Counter[str]:
-    return sum((counts for _, counts in accounts(everyone)), Counter())
+def total(counted: Accounts) -> Counter[str]:
+    return sum(counted.values(), Counter())
 
 
 def as_report(shim: Beacon, counts: Counter[str]) -> Json:
@@ -201,4 +215,4 @@ def total_report(pids: Iterable[int]) -> Json | None:
     everyone = look(heads)
     shims = [seen.shim for seen in everyone if seen.shim and seen.shim.library]
     busiest = max(shims, key=lambda shim: (shim.own[PRIVATE_OPS], shim.own.total()), default=None)
-    return as_report(busiest, total(everyone)) if busiest else None
+    return as_report(busiest, total(accounts(everyone, {}))) if busiest else None
