@@ -12,9 +12,10 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from hook_support import with_fault
 from shim_support import SHIM, clean_env
 
-WRITE, POLL, PREAD, FCNTL, PTRACE = 1, 7, 17, 72, 101
+WRITE, POLL, PREAD, GETPID, FCNTL, PTRACE = 1, 7, 17, 39, 72, 101
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can change its user or its root")
 
 
@@ -129,6 +130,12 @@ def test_a_confined_child_leaves_its_line_to_its_parent(watched, tmp_path):
 def test_what_was_counted_before_a_filter_is_reported(host, tmp_path):
     assert outcome(host("load add fork add add _exit join seccomp add")) == (0, "", "")
     assert counts(tmp_path) == [2, 1]
+
+
+def test_a_call_that_the_shim_leaves_off_its_list_is_caught(host, tmp_path):
+    script = f"load add ban={GETPID} add _exit"
+    planted = with_fault(SHIM, tmp_path, "shim/report/filter.c", "{SYS_getpid,", "{SYS_getppid,")
+    assert (host(script).returncode, host(script, shim=planted).returncode) == (0, -signal.SIGSYS)
 
 
 @pytest.mark.parametrize("report", ["report", "stderr"])
