@@ -1,5 +1,6 @@
 """SHIM_BLINDING, observed through the random bytes that blinding draws."""
 
+import functools
 import json
 
 import pytest
@@ -162,16 +163,21 @@ def test_threads_are_clean_under_thread_sanitizer(tmp_path, program, rsa_key):
     suppressions = tmp_path / "suppressions"
     suppressions.write_text("called_from_lib:libcrypto.so.3\n")
 
-    def share_key(shim, **options):
+    def sign(shim, *words, **options):
         # Older runtimes can't cope with wide address randomisation.
         command = ("setarch", "-R", "env", f"LD_PRELOAD={shim}", checked, rsa_key(), 34, "threads")
         env = {"TSAN_OPTIONS": f"suppressions={suppressions}"}
-        return run(*command, shim=None, env=env, **options)
+        return run(*command, *words, shim=None, env=env, **options)
+
+    # That hides libcrypto's locks too, and one of them guards a shared key's blinding factors.
+    # So our add/sub, which may write those, runs only where each thread has its own key.
+    share_key = functools.partial(sign, addsub="off")
 
     tree = copy_sources(tmp_path / "tree")
     shim = build_shim(tmp_path, sanitize, root=tree)
-    for blinding in ("on", "off"):
-        result = share_key(shim, blinding=blinding)
+    apart = sign(shim, "own-keys", blinding="on")
+    assert apart.report["addsub"]["calls"] > 0
+    for result in (apart, share_key(shim, blinding="on"), share_key(shim, blinding="off")):
         assert "ThreadSanitizer" not in result.stderr
         assert result.report["blinding"]["private_ops"] == 8 * 34
 

@@ -11,6 +11,7 @@
  *   zero-e wrong-e         one whose public exponent is a placeholder
  *   off-first              RSA_blinding_off before the key has its numbers
  *   threads                8 threads share the key
+ *   own-keys               or each has its own copy, for EVP calls
  *   fork                   a child and its parent each do COUNT more
  *   engine pkey-method     a key whose operations never enter libcrypto's RSA code
  */
@@ -48,13 +49,13 @@ static int draw(unsigned char *out, int length)
     return getrandom(out, length, 0) == length;
 }
 
-static int operate(const unsigned char *in, unsigned char *out, size_t size)
+static int operate(EVP_PKEY *mine, const unsigned char *in, unsigned char *out, size_t size)
 {
     int decrypt = has("decrypt");
     if (has("legacy"))
         return (decrypt ? RSA_private_decrypt((int)size, in, out, legacy, RSA_NO_PADDING)
                         : RSA_private_encrypt(32, in, out, legacy, RSA_PKCS1_PADDING)) > 0;
-    EVP_PKEY_CTX *ctx = EVP_PKEY_CTX_new(key, NULL);
+    EVP_PKEY_CTX *ctx = EVP_PKEY_CTX_new(mine, NULL);
     size_t length = size;
     int ok = decrypt
                  ? EVP_PKEY_decrypt_init(ctx) > 0 &&
@@ -66,18 +67,18 @@ static int operate(const unsigned char *in, unsigned char *out, size_t size)
     return ok;
 }
 
-static void *work(void *unused)
+static void *work(void *mine)
 {
     size_t size = RSA_size(public_part);
     for (long i = 0; i < count; i++) {
         unsigned char in[1024] = {0, 1, (unsigned char)i}, out[1024] = {0};
-        successes += operate(in, out, size);
+        successes += operate(mine, in, out, size);
         unsigned long hash = 0;
         for (size_t j = 0; j < size; j++)
             hash = hash * 0x100000001b3 + out[j];
         digest += hash;
     }
-    return unused;
+    return NULL;
 }
 
 static int token_sign(int length, const unsigned char *from, unsigned char *to, RSA *rsa,
@@ -163,13 +164,13 @@ int main(int argc, char **argv)
     pthread_t threads[8];
     int extra = has("threads") ? 7 : 0;
     for (int i = 0; i < extra; i++)
-        pthread_create(&threads[i], NULL, work, NULL);
-    work(NULL);
+        pthread_create(&threads[i], NULL, work, has("own-keys") ? EVP_PKEY_dup(key) : key);
+    work(key);
     for (int i = 0; i < extra; i++)
         pthread_join(threads[i], NULL);
     if (has("fork")) {
         pid_t child = fork();
-        work(NULL);
+        work(key);
         if (child == 0)
             return 0;
         waitpid(child, NULL, 0);
