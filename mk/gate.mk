@@ -18,7 +18,7 @@ REALIGN_BYTES ?= 24
 gate-calibration:
 	@scripts/need-packages.sh $(BENCH_PACKAGES)
 	@$(MAKE) --silent gate-shims $(BUILD)/probes/gate venv
-	@SHIMBENCH_PROBES=$(BUILD)/probes PYTHONPATH=scripts $(VENV)/bin/python -m calibration \
+	@SHIMBENCH_PROBES=$(BUILD)/probes PYTHONPATH=scripts $(VENV)/bin/python -m tools.calibration \
 		$(GATE_DIR) $(ARGS)
 
 gate-shims: $(GATE_KINDS:%=$(GATE_DIR)/%/libshim.so)

@@ -5,8 +5,8 @@
 model:
 	@scripts/need-packages.sh gcc libc6-dev libssl-dev python3 qemu-user llvm-19
 	@$(MAKE) --silent all $(BUILD)/model/exponentiate
-	@PYTHONPATH=scripts $(PYTHON) -m model $(BUILD)/model/exponentiate $(SHIM) $(ARGS)
+	@PYTHONPATH=scripts $(PYTHON) -m tools.model $(BUILD)/model/exponentiate $(SHIM) $(ARGS)
 
-$(BUILD)/model/exponentiate: scripts/model/exponentiate.c
+$(BUILD)/model/exponentiate: scripts/tools/model/exponentiate.c
 	@mkdir -p $(@D)
 	$(CC) $(C_DIALECT) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $< -lcrypto

@@ -41,4 +41,4 @@ bench:
 		--also paired --also first-use --also addsub
 
 figures: venv
-	PYTHONPATH=scripts $(VENV)/bin/python -m publish $(ARGS)
+	PYTHONPATH=scripts $(VENV)/bin/python -m tools.publish $(ARGS)

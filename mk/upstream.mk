@@ -2,7 +2,7 @@
 
 UPSTREAM_DIR ?= $(BUILD)/upstream
 UPSTREAM_PACKAGES = gcc libc6-dev perl patch python3
-UPSTREAM = PYTHONPATH=scripts python3 -m upstream
+UPSTREAM = PYTHONPATH=scripts python3 -m tools.upstream
 UPSTREAM_FLAGS = --dir '$(UPSTREAM_DIR)' $(if $(OPENSSL_SRC),--source '$(OPENSSL_SRC)') \
 	$(if $(OPENSSL_SERIES),--series '$(OPENSSL_SERIES)')
 

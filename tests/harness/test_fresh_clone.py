@@ -55,8 +55,8 @@ def faults(folder, words):
     found += [f"{name} is used before it is set" for name in sorted(early)]
 
     needs = {
-        "libshim.so": (r"(install -D|-m model) .* libshim\.so|-m (shimbench|pytest|upstream test)"
-                       r"|prove\.py", r"-o libshim\.so"),
+        "libshim.so": (r"(install -D|-m tools.model) .* libshim\.so|-m (shimbench|pytest)"
+                       r"|-m tools.upstream test|prove\.py", r"-o libshim\.so"),
         "the probes": (r"SHIMBENCH_PROBES=", r"-o build/probes/gate"),
         "the venv": (r"\.venv/bin/", r"-m venv \.venv"),
         "the test tools": (r"-m pytest|bin/ruff|prove\.py", r"-r requirements-dev\.txt"),

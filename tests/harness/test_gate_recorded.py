@@ -13,13 +13,13 @@ import pytest
 from gate_support import planted, verdict_of
 from harness_support import ROOT
 
-from calibration.record import PLANTED_IN
 from shimbench.data.config_names import FAST
 from shimbench.data.model import Sample
 from shimbench.measure import sides
 from shimbench.studies import _in_process
 from shimbench.studies.speed import RATE
 from shimbench.system import assets, configs, machine, openssl
+from tools.calibration.record import PLANTED_IN
 
 RECORDED = json.loads((ROOT / "tests/gate/recorded.json").read_text())
 

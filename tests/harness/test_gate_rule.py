@@ -8,8 +8,8 @@ from collections import Counter
 import pytest
 from scipy import stats as scipy_stats
 
-from calibration import record as calibration
 from shimbench.stats.rule import LOOKS, QUICK_LOOKS, Comparison, Rule, overall
+from tools.calibration import record as calibration
 
 
 def around(speed, spread=0.001, rounds=8):

@@ -2,8 +2,8 @@
 
 import pytest
 
-from model import __main__ as model
-from model import trace
+from tools.model import __main__ as model
+from tools.model import trace
 
 LOG = """\
 IN: main

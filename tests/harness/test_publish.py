@@ -9,14 +9,14 @@ import pytest
 from harness_support import ROOT, simulated_run
 from PIL import Image
 
-from publish import blocks, parts, questions
-from publish.__main__ import main
-from publish.sources import Sources
 from shimbench.data import store
 from shimbench.data.config_names import OFF
 from shimbench.errors import InputError
 from shimbench.present.summary import Estimate
 from shimbench.stats import Interval
+from tools.publish import blocks, parts, questions
+from tools.publish.__main__ import main
+from tools.publish.sources import Sources
 
 
 def block(request, body=""):

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from upstream.build import copy_kernels, patch_files
-from upstream.source import DEBIAN_SUITES
+from tools.upstream.build import copy_kernels, patch_files
+from tools.upstream.source import DEBIAN_SUITES
 
 PATCHES = [patch for series in DEBIAN_SUITES for patch in patch_files(series)]
 KERNELS = {"avx512": "avx512vl", "avx2": "avx2", "sse42": "sse4_2", "scalar": "lm"}

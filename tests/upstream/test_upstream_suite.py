@@ -8,11 +8,11 @@ import tarfile
 
 import pytest
 
-from upstream import build, configurations
-from upstream.common import REPOSITORY, InputError, StepError
-from upstream.outcome import problems, read_outcome
-from upstream.source import open_source
-from upstream.suite import Configuration, choose_recipes, run_suite
+from tools.upstream import build, configurations
+from tools.upstream.common import REPOSITORY, InputError, StepError
+from tools.upstream.outcome import problems, read_outcome
+from tools.upstream.source import open_source
+from tools.upstream.suite import Configuration, choose_recipes, run_suite
 
 TOY = {
     "VERSION.dat": "MAJOR=3\nMINOR=0\nPATCH=99\n",
@@ -211,7 +211,7 @@ def test_builds_redo_only_what_changed(tree, tmp_path, monkeypatch, packed):
 
 
 def upstream(tmp_path, *arguments):
-    command = [sys.executable, "-m", "upstream", *arguments, "--dir", tmp_path / "out"]
+    command = [sys.executable, "-m", "tools.upstream", *arguments, "--dir", tmp_path / "out"]
     return subprocess.run(command, cwd=REPOSITORY / "scripts", capture_output=True, text=True)
 
 

@@ -4,9 +4,9 @@ import re
 import shlex
 from pathlib import Path
 
-from publish import parts
-from publish.sources import Sources
 from shimbench.errors import InputError
+from tools.publish import parts
+from tools.publish.sources import Sources
 
 CLOSER = "<!-- /shimbench -->"
 MARKER = r"<!--\s*/?shimbench"

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from upstream.common import StepError
+from tools.upstream.common import StepError
 
 # The programs that must run our kernels, by the recipe that starts each.
 REQUIRED_PROGRAMS = {"test_bn": "bntest", "test_exp": "exptest", "test_evp": "evp_test"}

@@ -5,8 +5,8 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from upstream.common import REPOSITORY, digest, run_logged, say
-from upstream.source import Source
+from tools.upstream.common import REPOSITORY, digest, run_logged, say
+from tools.upstream.source import Source
 
 # Upstream's own link flags (-Bsymbolic among them), at the optimisation that distributions use.
 CONFIGURE = ("perl", "Configure", "CFLAGS=-O2")

@@ -1,12 +1,12 @@
-"""`python -m publish [--check] [ROOT]`."""
+"""`python -m tools.publish [--check] [ROOT]`."""
 
 import argparse
 import sys
 from pathlib import Path
 
-from publish import blocks, plots
-from publish.sources import Sources
 from shimbench.errors import Exit, ShimbenchError
+from tools.publish import blocks, plots
+from tools.publish.sources import Sources
 
 
 def main(argv: list[str]) -> int:

@@ -20,8 +20,6 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
-from publish import across, questions
-from publish.sources import Sources
 from shimbench.data import store
 from shimbench.errors import InputError
 from shimbench.present import wording
@@ -30,6 +28,8 @@ from shimbench.report import draw, reference
 from shimbench.report.render import markdown
 from shimbench.report.reports import Report
 from shimbench.stats import Interval
+from tools.publish import across, questions
+from tools.publish.sources import Sources
 
 STYLES: dict[str, Callable[[Interval], str]] = {
     "percent": wording.change,
@@ -38,7 +38,7 @@ STYLES: dict[str, Callable[[Interval], str]] = {
     "verdict": wording.verdict,
     "amount": wording.amount,
 }
-OWN_PACKAGES = ("shimbench.", "upstream.", "calibration.", "publish.")
+OWN_PACKAGES = ("shimbench.", "tools.")
 
 
 def fill(sources: Sources, path: Path, part: str, words: list[str]) -> str:

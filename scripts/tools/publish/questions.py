@@ -1,9 +1,9 @@
 """What README.md and docs/findings.md show of the reference runs. No numbers are kept here."""
 
-from publish.across import Measure, Question
 from shimbench.data.config_names import DEFAULTS, EVERYTHING, FAST, OFF, ON, ON_INVERSE, STOCK
 from shimbench.measure.peers import BORINGSSL, CRYPTO_MB, IPP
 from shimbench.studies.first_use import UNBLINDED
+from tools.publish.across import Measure, Question
 
 SPEED = "Speed against stock"
 SIZES = (1024, 2048, 4096)

@@ -9,12 +9,12 @@ import sys
 from dataclasses import asdict
 from pathlib import Path
 
-from upstream import configurations
-from upstream.build import LTO_FLAGS, build_lto, build_patched, build_stock
-from upstream.common import REPOSITORY, InputError, StepError, say
-from upstream.outcome import Outcome, problems
-from upstream.source import DEBIAN_SUITES, Source, fetch_debian, open_source
-from upstream.suite import Configuration, choose_recipes, run_suite
+from tools.upstream import configurations
+from tools.upstream.build import LTO_FLAGS, build_lto, build_patched, build_stock
+from tools.upstream.common import REPOSITORY, InputError, StepError, say
+from tools.upstream.outcome import Outcome, problems
+from tools.upstream.source import DEBIAN_SUITES, Source, fetch_debian, open_source
+from tools.upstream.suite import Configuration, choose_recipes, run_suite
 
 TREES = ("stock", "patched", *configurations.LTO, *(f"{n}-library" for n in configurations.LTO))
 

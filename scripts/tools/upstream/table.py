@@ -6,7 +6,7 @@ from pathlib import Path
 from shimbench.present import cells
 from shimbench.present.cells import Cell, Number
 from shimbench.present.summary import Table
-from upstream.outcome import JOB_COUNTERS
+from tools.upstream.outcome import JOB_COUNTERS
 
 COLUMNS = [
     "OpenSSL, run",

@@ -5,7 +5,7 @@ import re
 import subprocess
 from collections.abc import Sequence
 
-from model.trace import Block
+from tools.model.trace import Block
 
 SLICES, SLICE_INSTRUCTIONS = 80, 1_000
 GOLDEN = (5**0.5 - 1) / 2

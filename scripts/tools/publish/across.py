@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from publish.sources import Sources
 from shimbench.data.config_names import STOCK
 from shimbench.present import cells, wording
 from shimbench.present.cells import Cell, Number
@@ -15,6 +14,7 @@ from shimbench.report import draw, overlay, reference
 from shimbench.report.render import markdown
 from shimbench.report.reports import Report
 from shimbench.stats import Interval
+from tools.publish.sources import Sources
 
 EARLIER = "†"
 EARLIER_NOTE = f"{EARLIER} Measured before SHIM_FAST, with the nearest switches of that commit."

@@ -6,9 +6,9 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from upstream.build import LTO_FLAGS
-from upstream.common import InputError, StepError
-from upstream.suite import Configuration, environment
+from tools.upstream.build import LTO_FLAGS
+from tools.upstream.common import InputError, StepError
+from tools.upstream.suite import Configuration, environment
 
 EACH_KERNEL = "shim-modexp"
 """Stands for a run with each exponentiation kernel that no other run takes."""

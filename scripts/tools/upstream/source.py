@@ -7,7 +7,7 @@ import tarfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from upstream.common import InputError, StepError, digest, run_logged, say
+from tools.upstream.common import InputError, StepError, digest, run_logged, say
 
 # The series that patches/ covers, and the Debian release that ships each.
 DEBIAN_SUITES = {"3.0": "bookworm", "3.5": "trixie"}

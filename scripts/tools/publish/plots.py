@@ -3,7 +3,7 @@
 import io
 from pathlib import Path
 
-from publish.sources import Sources
+from tools.publish.sources import Sources
 
 
 def changes(sources: Sources) -> dict[Path, bytes | None]:

@@ -10,11 +10,11 @@ import tempfile
 import time
 from pathlib import Path
 
-from calibration import record as calibration
 from shimbench.arguments import positive_int
 from shimbench.data.model import Json
 from shimbench.system import assets, machine, openssl
 from shimbench.system.configs import Target
+from tools.calibration import record as calibration
 
 
 def main() -> None:

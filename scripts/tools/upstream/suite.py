@@ -9,9 +9,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from upstream.build import LIBCRYPTO
-from upstream.common import REPOSITORY, InputError, digest, say
-from upstream.outcome import Outcome, read_outcome
+from tools.upstream.build import LIBCRYPTO
+from tools.upstream.common import REPOSITORY, InputError, digest, say
+from tools.upstream.outcome import Outcome, read_outcome
 
 LAUNCHER = Path(__file__).with_name("launch.sh")
 

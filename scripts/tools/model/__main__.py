@@ -4,7 +4,7 @@ import argparse
 import json
 from pathlib import Path
 
-from model import cycles, trace
+from tools.model import cycles, trace
 
 CPUS = ("znver3", "znver2", "broadwell", "skylake", "icelake-server", "alderlake")
 CASES = (
