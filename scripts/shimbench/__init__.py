@@ -3,8 +3,4 @@
 Data flows one way: study -> runner -> stored samples -> statistics -> summary -> table or figure.
 """
 
-from shimbench import _old_names
-
 __version__ = "0.1.0"
-
-_old_names.install()

@@ -7,11 +7,8 @@ import sys
 from collections.abc import Sequence
 
 from shimbench import __version__, discovery
-from shimbench.arguments import command_parser, positive_float, positive_int
+from shimbench.arguments import command_parser
 from shimbench.errors import Exit, ShimbenchError
-
-# Studies and commands written for 0.1 take all but `main` from here.
-__all__ = ["command_parser", "main", "positive_float", "positive_int"]
 
 EXAMPLES = """\
 examples:

@@ -173,10 +173,10 @@ def _absorb(chunk: bytes, job: Job, process: children.Process) -> bool:
     return True
 
 
-def run_untimed(job: Job, full_phases: int = 0) -> None:
+def run_untimed(job: Job) -> None:
     """Runs `speed` to its normal exit, where the shim reports, in a fraction of the time.
 
-    Each phase runs until SIGALRM, so after the first `full_phases` that is sent early.
+    Each phase runs until SIGALRM, so that is sent early.
     """
     limit = 12 + GRACE_SECONDS
     deadline = time.monotonic() + limit
@@ -186,7 +186,7 @@ def run_untimed(job: Job, full_phases: int = 0) -> None:
     ):
         assert process.stdout
         selector.register(process.stdout, selectors.EVENT_READ)
-        hurried = full_phases
+        hurried = 0
         while time.monotonic() < deadline:
             if selector.select(0.02):
                 if not (chunk := os.read(process.stdout.fileno(), 1 << 16)):
