@@ -11,19 +11,12 @@ from shimbench.data import store
 from shimbench.data.config_names import FAST, ON_INVERSE, STOCK, STOCK_AGAIN
 from shimbench.data.model import Sample
 from shimbench.errors import MeasurementError
-from shimbench.measure import peers
+from shimbench.measure import exponentiation, peers
 from shimbench.measure.turns import METRIC, METRICS
 from shimbench.present.summary import Estimate
 from shimbench.stats import Interval, from_logs, host_states
-from shimbench.studies import (
-    _exponentiation,
-    _modexp_cases,
-    _modexp_states,
-    constant_time,
-    inverse,
-    keygen,
-    modexp,
-)
+from shimbench.studies import constant_time, inverse, keygen, modexp
+from shimbench.studies.modexp import cases, states
 
 INSTALLED = {peer.name for peer in peers.find() if peer.library}
 
@@ -56,14 +49,14 @@ def test_modexp_names_a_missing_peer_and_gives_it_no_number(tmp_path):
     assert all(run.has(config, "verify 2048", METRIC) for config in run.configs)
     assert run.has(FAST, "ffdh 2048", METRIC)
     assert run.has(peers.BORINGSSL, "ffdh 2048", METRIC) == (peers.BORINGSSL in INSTALLED)
-    table, _ = _exponentiation.proofs(run, _modexp_cases.works(run.settings))
+    table, _ = exponentiation.proofs(run, cases.works(run.settings))
     signing = dict(zip(table.columns, table.texts[0], strict=True))
-    for config in _exponentiation.forced(run):
+    for config in exponentiation.forced(run):
         assert signing[run.label(config)].startswith(run.configs[config].env["SHIM_MODEXP"])
 
 
 def test_a_case_counts_as_served_only_by_its_own_counter():
-    work = _modexp_cases.works({"bits": [2048], "operations": ["verify"]})["verify 2048"]
+    work = cases.works({"bits": [2048], "operations": ["verify"]})["verify 2048"]
     counts = {"calls": 99, "public_calls": 3, "serves": {"public": [[449, 4096]]}}
     assert work.went_astray({"modexp": counts})
     assert not work.went_astray({"modexp": counts | {"public_calls": 32}})
@@ -76,7 +69,7 @@ def test_the_weakest_of_many_equals_is_rarely_called_slower():
     called = plain = 0
     for _ in range(60):
         ratios = {str(i): from_logs([rng.gauss(0, 0.1) for _ in range(8)]) for i in range(40)}
-        case, lowest = _exponentiation.weakest(ratios)
+        case, lowest = exponentiation.weakest(ratios)
         called += lowest.excludes(1)
         plain += ratios[case].excludes(1)
     assert called <= 5 < 20 <= plain
@@ -171,7 +164,7 @@ def modexp_summary(rounds):
         run.add_round(
             Sample(name, f"{operation} 2048", METRIC, [time])
             for name, time in zip(names, times, strict=True)
-            for operation in _modexp_cases.PRIVATE
+            for operation in cases.PRIVATE
         )
     return modexp.STUDY.summarise(run)
 
@@ -188,8 +181,7 @@ def test_one_table_has_every_case_in_both_states():
     table = modexp_summary([(100, 100, 50), (200, 200, 160)] * 12).tables[-1]
     assert "both states" in table.title  # by which the docs ask for it
     assert [[row[0], *(text[:4] for text in row[1:])] for row in table.texts] == [
-        [f"RSA-2048 {operation}", "1.58", "2.00", "1.25", "2.00"]
-        for operation in _modexp_cases.PRIVATE
+        [f"RSA-2048 {operation}", "1.58", "2.00", "1.25", "2.00"] for operation in cases.PRIVATE
     ]
 
 
@@ -221,7 +213,7 @@ def test_state_intervals_hold_when_the_host_flips_between_turns(quarter, truth):
 def test_the_quarters_control_allows_for_its_rows(low, warned):
     control = Interval(1.02, (low, 1.02**2 / low), 30)
     rows = [Estimate("stock-again", f"case {n}", "time", control) for n in range(12)]
-    assert len(_modexp_states.warnings(rows)) == warned
+    assert len(states.warnings(rows)) == warned
 
 
 def test_a_side_that_is_clearly_beaten_is_not_called_close():

@@ -15,9 +15,9 @@ from harness_support import ROOT, SHIMBENCH, compile_c, environment, script, shi
 from shimbench import cli
 from shimbench.commands import run as run_command
 from shimbench.data import config_names, store
+from shimbench.measure.all_kernels import LIBCRYPTOS
 from shimbench.measure.session import Round
 from shimbench.report import reports
-from shimbench.studies._all_kernels import LIBCRYPTOS
 from shimbench.studies.speed import STUDY as SPEED
 from shimbench.studies.speed import sizes_in_round
 from shimbench.system import assets, configs, openssl

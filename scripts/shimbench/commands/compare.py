@@ -14,8 +14,9 @@ from shimbench.present import wording
 from shimbench.report import render, reports
 from shimbench.report.reports import Report
 from shimbench.stats import contrasts
-from shimbench.studies import _compare_share, compare
-from shimbench.studies import _compare_summary as found
+from shimbench.studies import compare
+from shimbench.studies.compare import share
+from shimbench.studies.compare import summary as found
 from shimbench.system import assets, children, shared_folder
 
 SUMMARY = "time your own command or server as stock and under the shim"
@@ -78,7 +79,7 @@ def _answer(report: Report) -> list[str]:
         " · ".join(report.context),
         summary.headline,
         " ".join([*details, f"Stock against itself: {control}. Intervals are 95%."]),
-        *filter(None, [_compare_share.in_words(stored, case)]),
+        *filter(None, [share.in_words(stored, case)]),
         found.kernels_used(stored),
         *stored.notes,
         *(f"Warning: {warning}" for warning in summary.warnings),

@@ -7,11 +7,11 @@ from pathlib import Path
 from shimbench.data import cpu_mask
 from shimbench.data.config_names import DEFAULTS, FAST, STOCK
 from shimbench.data.key_sizes import main_size
-from shimbench.measure import turns
+from shimbench.measure import all_kernels, turns
 from shimbench.present import wording
 from shimbench.report.reports import Report
 from shimbench.stats import Interval
-from shimbench.studies import _all_kernels, first_use, paired, speed
+from shimbench.studies import first_use, paired, speed
 
 WIDTH = 100
 ANSWERING = ("speed", "paired", "first-use", "addsub")
@@ -81,7 +81,7 @@ def _fast(by_study: dict[str, Report]) -> tuple[str, Rows]:
             rows.append(
                 [f"RSA-{bits}", *(_times(_find(report, FAST, c, speed.RATE)) for c in cases)]
             )
-        kernel = f" (exponentiation: {_all_kernels.exponentiation(report.run, main, 'sign')})"
+        kernel = f" (exponentiation: {all_kernels.exponentiation(report.run, main, 'sign')})"
     if report := by_study.get("first-use"):
         case = first_use.case_name(main_size(report.run.settings["bits"]))
         rows.append(["signing once", _times(_find(report, FAST, case, first_use.WALL_TIME))])

@@ -9,7 +9,7 @@ from shimbench.data.config_names import EVERYTHING, ON_INVERSE, STOCK, STOCK_AGA
 from shimbench.data.key_sizes import MAIN_BITS
 from shimbench.data.model import Run, Sample
 from shimbench.errors import InputError
-from shimbench.measure import key_files, turns
+from shimbench.measure import exponentiation, key_files, turns
 from shimbench.measure.session import Round, Session
 from shimbench.measure.study import Plan, Study, sizes
 from shimbench.measure.turns import METRIC, Turns
@@ -19,7 +19,6 @@ from shimbench.present.figures.times import Pair, Pairs
 from shimbench.present.summary import Estimate, Ratio, Summary, Table
 from shimbench.present.wording import times
 from shimbench.stats import Interval, contrasts
-from shimbench.studies import _exponentiation as exponentiation
 from shimbench.system import assets, ifma
 from shimbench.system.configs import Target
 

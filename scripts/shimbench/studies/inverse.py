@@ -6,6 +6,7 @@ from shimbench.data.config_names import ON_INVERSE, STOCK, STOCK_AGAIN
 from shimbench.data.key_sizes import main_size
 from shimbench.data.model import Json, Run, Sample
 from shimbench.measure import turns
+from shimbench.measure.exponentiation import never_slower, weakest
 from shimbench.measure.session import Round, Session
 from shimbench.measure.study import Plan, Study, sizes
 from shimbench.measure.turns import METRIC, Turns
@@ -13,7 +14,6 @@ from shimbench.present import cells, describe, wording
 from shimbench.present.figures.shapes import Curve, CurvePanel, Curves
 from shimbench.present.summary import Summary, Table
 from shimbench.stats import Interval, contrasts
-from shimbench.studies._exponentiation import never_slower, weakest
 from shimbench.system import assets
 from shimbench.system.configs import Target
 

@@ -7,14 +7,13 @@ from shimbench import stats
 from shimbench.data.config_names import FAST, ON
 from shimbench.data.key_sizes import MAIN_BITS, main_size
 from shimbench.data.model import Json, Metric, Run, Sample
-from shimbench.measure import schedules
+from shimbench.measure import all_kernels, schedules
 from shimbench.measure.session import Round, Session
 from shimbench.measure.study import Plan, Study, sizes, whole_seconds
 from shimbench.present import describe, wording
 from shimbench.present.figures.shapes import DifferencePanel, Differences, Row
 from shimbench.present.summary import Summary
 from shimbench.stats import contrasts
-from shimbench.studies import _all_kernels
 from shimbench.system import openssl_speed
 from shimbench.system.configs import Target
 
@@ -83,7 +82,7 @@ class Speed(Study):
         smallest = min(*session.settings["bits"], MAIN_BITS)
         for config in session.configs:
             for bits in session.settings["proved_bits"] if config.name == FAST else [smallest]:
-                with session.proving(config, _all_kernels.EXERCISED) as env:
+                with session.proving(config, all_kernels.EXERCISED) as env:
                     openssl_speed.run_untimed(openssl_speed.job(config, env, bits, 1))
 
     def measure(self, session: Session, round_: Round) -> Iterator[Sample]:
@@ -97,7 +96,7 @@ class Speed(Study):
                     yield Sample(config.name, case, "cpu_time", [phase.cpu_seconds])
 
     def summarise(self, run: Run) -> Summary:
-        whole, run = run, _all_kernels.left_out(run)
+        whole, run = run, all_kernels.left_out(run)
         bits, operations = run.settings["bits"], run.settings["operations"]
         main = main_size(bits)
         main_case = case_name(main, "sign")
@@ -140,7 +139,7 @@ class Speed(Study):
             axis="Change in speed (%), each switch averaged over the other",
         )
         columns = {op: {size: case_name(size, op) for size in bits} for op in operations}
-        _all_kernels.add_to(summary, whole, columns, RATE)
+        all_kernels.add_to(summary, whole, columns, RATE)
         return summary
 
 

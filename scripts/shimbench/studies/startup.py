@@ -8,7 +8,7 @@ from shimbench import stats
 from shimbench.data.config_names import DEFAULTS, STOCK, STOCK_AGAIN
 from shimbench.data.model import Metric, Run, Sample
 from shimbench.errors import InputError, MeasurementError
-from shimbench.measure import hyperfine
+from shimbench.measure import all_kernels, hyperfine
 from shimbench.measure.session import Round, Session
 from shimbench.measure.study import Plan, Study
 from shimbench.present import cells, describe, wording
@@ -16,7 +16,6 @@ from shimbench.present.cells import Cell, Number
 from shimbench.present.figures.bars import Bar, Bars
 from shimbench.present.summary import Estimate, Summary, Table
 from shimbench.stats import Interval, contrasts
-from shimbench.studies import _all_kernels
 from shimbench.system import children
 from shimbench.system.configs import Config, Target
 
@@ -62,11 +61,11 @@ class Startup(Study):
     def summarise(self, run: Run) -> Summary:
         others = [config for config in run.configs if config != STOCK]
         added = {(c, case): added_time(run, c, case) for case in TITLES for c in others}
-        fast = _all_kernels.config_of(run)
+        fast = all_kernels.config_of(run)
         headline = (
             f"The shim adds {_ms(added[DEFAULTS, WITH])} to starting a process with libcrypto. "
             f"Without libcrypto, {_ms(added[DEFAULTS, WITHOUT])}. "
-            f"With libcrypto and {_all_kernels.NAMES[fast]}, {_ms(added[fast, WITH])}."
+            f"With libcrypto and {all_kernels.NAMES[fast]}, {_ms(added[fast, WITH])}."
         )
         stock = [cells.amount(contrasts.level(run, STOCK, case, WALL_TIME)) for case in TITLES]
         rows: list[list[Cell]] = [

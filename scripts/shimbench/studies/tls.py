@@ -12,13 +12,12 @@ from shimbench.data.config_names import FAST
 from shimbench.data.key_sizes import MAIN_BITS, main_size
 from shimbench.data.model import Metric, Run, Sample
 from shimbench.errors import MeasurementError
-from shimbench.measure import key_files, turns
+from shimbench.measure import all_kernels, key_files, turns
 from shimbench.measure.session import Round, Session
 from shimbench.measure.study import Plan, Study, sizes
 from shimbench.present import describe
 from shimbench.present.figures.shapes import Differences
 from shimbench.present.summary import Summary
-from shimbench.studies import _all_kernels
 from shimbench.system import children, machine, nginx
 from shimbench.system.configs import Config, Target
 
@@ -60,7 +59,7 @@ class Tls(Study):
         for config in session.configs:
             for size in bits if config.name == FAST else bits[:1]:
                 with (
-                    session.proving(config, _all_kernels.EXERCISED) as env,
+                    session.proving(config, all_kernels.EXERCISED) as env,
                     _serving(session, size, config, turns.follow(config, env)) as server,
                 ):
                     server.handshakes(CYCLE)
@@ -89,7 +88,7 @@ class Tls(Study):
                     yield from _take_turns(round_, servers, case_name(bits), count)
 
     def summarise(self, run: Run) -> Summary:
-        whole, run = run, _all_kernels.left_out(run)
+        whole, run = run, all_kernels.left_out(run)
         by_size = {bits: case_name(bits) for bits in run.settings["bits"]}
         titles = {case: f"RSA-{bits} certificate" for bits, case in by_size.items()}
         cases, main = list(titles), main_size(run.settings["bits"])
@@ -116,7 +115,7 @@ class Tls(Study):
             notes=["No session is resumed and no content served: a real server notices less."],
             figures={"": Differences(title, panels, axis)},
         )
-        _all_kernels.add_to(summary, whole, {"handshake": by_size}, RATE)
+        all_kernels.add_to(summary, whole, {"handshake": by_size}, RATE)
         return summary
 
 

@@ -20,7 +20,7 @@ from shimbench.present.figures.bars import Bar, Bars
 from shimbench.present.figures.shapes import Curve, CurvePanel, Curves
 from shimbench.present.summary import Estimate, Ratio, Summary, Table
 from shimbench.stats import Interval
-from shimbench.studies._paired_passes import (
+from shimbench.studies.paired.passes import (
     CYCLE,
     PROFILES,
     RATIOS,

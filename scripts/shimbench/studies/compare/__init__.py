@@ -17,8 +17,9 @@ from shimbench.measure.own_command import OwnCommand
 from shimbench.measure.session import Round, Session
 from shimbench.measure.study import Plan, Study
 from shimbench.present.summary import Summary
-from shimbench.studies import _compare_share, _compare_summary
-from shimbench.studies._compare_summary import COMMAND, CPU_TIME, SERVER, SHIM, WALL_TIME
+from shimbench.studies.compare import share as compare_share
+from shimbench.studies.compare import summary
+from shimbench.studies.compare.summary import COMMAND, CPU_TIME, SERVER, SHIM, WALL_TIME
 from shimbench.system import assets, children, reporting, switches
 from shimbench.system.configs import Config, Target, preload
 from shimbench.system.shared_folder import SharedFolder
@@ -99,7 +100,7 @@ class Compare(Study):
         return Plan(
             [*target.controls(), shimmed],
             dict.fromkeys(timed, Metric("ms", "lower"))
-            | (_compare_share.METRICS if self._probing else {}),
+            | (compare_share.METRICS if self._probing else {}),
             settings,
             rounds=60,
             time_limit=60,
@@ -143,11 +144,11 @@ class Compare(Study):
                 wall, cpu = self._command.timed(env, session.settings["seconds"], self._one_run)
                 yield Sample(config.name, COMMAND, WALL_TIME, [1000 * s for s in wall])
                 yield Sample(config.name, COMMAND, CPU_TIME, [1000 * cpu])
-        if self._probing and _compare_share.is_due(round_.index):
+        if self._probing and compare_share.is_due(round_.index):
             yield from self._share(session)
 
     def summarise(self, run: Run) -> Summary:
-        return _compare_summary.summarise(run)
+        return summary.summarise(run)
 
     def _environment(self, config: Config) -> dict[str, str]:
         env = self._env | dict(config.env)
@@ -173,11 +174,11 @@ class Compare(Study):
         try:
             split = kernel_share.measure(self._command, self._env)
         except kernel_share.UnmeasurableError as error:
-            case, self._probing = _compare_summary.case_of(session.run), False
-            further = " further" * session.run.has(STOCK, case, _compare_share.TOTAL)
+            case, self._probing = summary.case_of(session.run), False
+            further = " further" * session.run.has(STOCK, case, compare_share.TOTAL)
             session.note(f"The kernels' share of the CPU time was not measured{further}: {error}.")
         else:
-            yield from _compare_share.samples(_compare_summary.case_of(session.run), split)
+            yield from compare_share.samples(summary.case_of(session.run), split)
 
     def _judge(self, session: Session, config: Config, report: Json) -> Library:
         """A kernel that stayed idle is a finding here, and no fault: the command is not ours."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from shimbench.data.key_sizes import MAIN_BITS
 from shimbench.data.model import Json
-from shimbench.studies._exponentiation import Work
+from shimbench.measure.exponentiation import Work
 
 PRIVATE = ("sign", "decrypt")
 RSA = (*PRIVATE, "verify", "encrypt")

@@ -6,7 +6,7 @@ from shimbench.present import describe, wording
 from shimbench.present.figures.shapes import Differences
 from shimbench.present.summary import Summary
 from shimbench.stats import Interval, contrasts
-from shimbench.studies import _compare_share
+from shimbench.studies.compare import share as compare_share
 
 SHIM = "shim"
 COMMAND, SERVER = "command", "server"
@@ -65,10 +65,10 @@ def summarise(run: Run) -> Summary:
         figures={"": Differences(title, panels)},
         key_cases=[case],
     )
-    if share := _compare_share.in_words(run, case):
-        summary.estimates += _compare_share.estimates(run, case)
+    if share := compare_share.in_words(run, case):
+        summary.estimates += compare_share.estimates(run, case)
         summary.notes.insert(0, share)
-        summary.method += f" {_compare_share.METHOD}"
+        summary.method += f" {compare_share.METHOD}"
     if run.configs[SHIM].env.get("SHIM_BLINDING") == "off":
         summary.warnings.append("Blinding was off, which exposes keys: that is for measuring only.")
     return summary

@@ -8,7 +8,7 @@ from shimbench.data.config_names import FAST, STOCK, STOCK_AGAIN
 from shimbench.data.key_sizes import MAIN_BITS
 from shimbench.data.model import Json, Run, Sample
 from shimbench.errors import InputError
-from shimbench.measure import key_files, peers, turns
+from shimbench.measure import exponentiation, key_files, peers, turns
 from shimbench.measure.peers import BORINGSSL, CRYPTO_MB, IPP
 from shimbench.measure.session import Round, Session
 from shimbench.measure.study import Plan, Study, sizes
@@ -19,10 +19,9 @@ from shimbench.present.figures.shapes import Chart, Curve, CurvePanel, Curves
 from shimbench.present.summary import Estimate, Summary, Table
 from shimbench.present.wording import times
 from shimbench.stats import Interval, contrasts, host_states
-from shimbench.studies import _exponentiation as exponentiation
-from shimbench.studies import _modexp_cases as modexp_cases
-from shimbench.studies import _modexp_states as states
-from shimbench.studies._modexp_cases import FIELD, OPERATIONS, RSA, Cases
+from shimbench.studies.modexp import cases as modexp_cases
+from shimbench.studies.modexp import states
+from shimbench.studies.modexp.cases import FIELD, OPERATIONS, RSA, Cases
 from shimbench.system import assets, ifma
 from shimbench.system.configs import Target
 

@@ -7,7 +7,7 @@ from shimbench.present import cells, describe
 from shimbench.present.cells import Cell, Number
 from shimbench.present.summary import Table
 from shimbench.stats import contrasts
-from shimbench.studies import _addsub_cases as cases
+from shimbench.studies.addsub import cases
 
 INSTRUCTIONS = "instructions"
 NEVER_SLOWER = 0.98

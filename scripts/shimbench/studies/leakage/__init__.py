@@ -18,7 +18,7 @@ from shimbench.present.figures.signals import Signal, Signals
 from shimbench.present.summary import Estimate, Summary, Table
 from shimbench.stats import Interval, welch
 from shimbench.stats.welch import THRESHOLD, Moments
-from shimbench.studies import _leakage_wrappers as wrappers
+from shimbench.studies.leakage import wrappers
 from shimbench.system import assets, children
 from shimbench.system.configs import Target
 

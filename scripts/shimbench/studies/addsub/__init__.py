@@ -13,10 +13,10 @@ from shimbench.present import cells, describe, wording
 from shimbench.present.figures.shapes import Curve, CurvePanel, Curves
 from shimbench.present.summary import Estimate, Summary, Table
 from shimbench.stats import Interval, contrasts
-from shimbench.studies import _addsub_cases as sections
-from shimbench.studies import _addsub_tables as tables
-from shimbench.studies._addsub_cases import FLOOR, GMP, OPERATIONS, Section
-from shimbench.studies._addsub_cases import by_size as cases_of
+from shimbench.studies.addsub import cases as sections
+from shimbench.studies.addsub import tables
+from shimbench.studies.addsub.cases import FLOOR, GMP, OPERATIONS, Section
+from shimbench.studies.addsub.cases import by_size as cases_of
 from shimbench.system import assets
 from shimbench.system.configs import Config, Target
 

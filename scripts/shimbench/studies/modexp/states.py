@@ -10,8 +10,8 @@ from shimbench.present.cells import Cell
 from shimbench.present.summary import Estimate, Table
 from shimbench.present.wording import times
 from shimbench.stats import contrasts, host_states
-from shimbench.studies import _modexp_cases as modexp_cases
-from shimbench.studies._modexp_cases import Cases
+from shimbench.studies.modexp import cases as modexp_cases
+from shimbench.studies.modexp.cases import Cases
 
 
 def _times(run: Run, config: str, case: str) -> list[float]:

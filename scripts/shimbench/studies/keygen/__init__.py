@@ -9,18 +9,17 @@ from shimbench.data.config_names import DEFAULTS, FAST, ON_INVERSE, STOCK, STOCK
 from shimbench.data.key_sizes import MAIN_BITS, main_size
 from shimbench.data.model import Json, Run, Sample
 from shimbench.errors import InputError, MeasurementError
-from shimbench.measure import key_files, peers, turns
+from shimbench.measure import exponentiation, key_files, peers, turns
+from shimbench.measure.exponentiation import Work
 from shimbench.measure.peers import BORINGSSL, IPP
 from shimbench.measure.session import Round, Session
 from shimbench.measure.study import Plan, Study, sizes
 from shimbench.measure.turns import METRIC, Turns
 from shimbench.present import cells, describe, wording
 from shimbench.present.summary import Estimate, Summary, Table
-from shimbench.studies import _exponentiation as exponentiation
-from shimbench.studies import _keygen_times as key_times
-from shimbench.studies import _keygen_views as views
-from shimbench.studies._exponentiation import Work
-from shimbench.studies._keygen_times import IPP_64, PEERS, level, speedup
+from shimbench.studies.keygen import times as key_times
+from shimbench.studies.keygen import views
+from shimbench.studies.keygen.times import IPP_64, PEERS, level, speedup
 from shimbench.system import assets
 from shimbench.system.configs import Target
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from shimbench.data.config_names import STOCK, STOCK_AGAIN
 from shimbench.data.model import Run
+from shimbench.measure import exponentiation
 from shimbench.measure.turns import METRIC
 from shimbench.present import cells, describe, wording
 from shimbench.present.cells import Number
@@ -12,9 +13,8 @@ from shimbench.present.figures.shapes import Chart
 from shimbench.present.figures.times import Spread, Spreads
 from shimbench.present.summary import Table
 from shimbench.stats import Interval
-from shimbench.studies import _exponentiation as exponentiation
-from shimbench.studies import _keygen_times as key_times
-from shimbench.studies._keygen_times import level, speedup
+from shimbench.studies.keygen import times as key_times
+from shimbench.studies.keygen.times import level, speedup
 
 
 def figures(
