@@ -12,7 +12,7 @@ from harness_support import ROOT, environment, script, simulated_run
 from shimbench.commands import action, check
 from shimbench.data import store
 from shimbench.data.config_names import OFF
-from shimbench.report import check_file
+from shimbench.gate import check_file
 
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
 DEFAULTS = {name: field.get("default", "") for name, field in ACTION["inputs"].items()}

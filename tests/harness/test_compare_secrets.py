@@ -12,10 +12,10 @@ from compare_support import SIGN, client, s_server
 from shimbench import cli
 from shimbench.commands import run as run_command
 from shimbench.data import store
-from shimbench.gate import formats
+from shimbench.gate import check_file, formats
 from shimbench.measure import runner
 from shimbench.measure.naming import Naming
-from shimbench.report import check_file, draw, render, reports
+from shimbench.report import draw, render, reports
 from shimbench.system.redact import Redactor
 
 SECRET = "hunter2hunter2"

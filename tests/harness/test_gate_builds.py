@@ -10,9 +10,9 @@ from gate_support import junit_of, planted, verdict_of
 from shimbench import cli
 from shimbench.data import config_names, store
 from shimbench.errors import MeasurementError
-from shimbench.measure import proof, sides
+from shimbench.gate import in_process, sides, two_sides
+from shimbench.measure import proof
 from shimbench.report import render, reports
-from shimbench.studies import _in_process, _two_sides
 from shimbench.system import assets, configs, machine, openssl
 
 
@@ -84,14 +84,14 @@ def test_builds_that_differ_in_reach_are_refused(tmp_path, check, monkeypatch):
 
 
 def test_a_slower_refresh_counts_and_an_interruption_does_not():
-    (job,) = _in_process.rsa_jobs(["defaults"], [2048], ["sign"])
+    (job,) = in_process.rsa_jobs(["defaults"], [2048], ["sign"])
     old, new = ([100.0] * 15 + [200.0]) * 5, ([100.0] * 15 + [370.0]) * 5
     old[3] = new[40] = 9000.0
     workers = [
         (SimpleNamespace(name=name), SimpleNamespace(turn=lambda *_, left=ns: [left.pop(0)]))
         for name, ns in (("old", old), ("new", new))
     ]
-    before, after = _in_process._take_turns(SimpleNamespace(shuffled=list), workers, job)
+    before, after = in_process._take_turns(SimpleNamespace(shuffled=list), workers, job)
     assert before.values[0] / after.values[0] == pytest.approx(1.1)
 
 
@@ -99,7 +99,7 @@ def test_only_one_case_waits_for_a_lowered_clock(tmp_path, check, monkeypatch):
     monkeypatch.setattr(machine, "lowers_its_clock", lambda: True)
     copy = shutil.copy(assets.shim_library(), tmp_path)
     assert check("--baseline-shim", copy, "--rounds", 1)[0] == 3
-    jobs = [_in_process.Job(*job) for job in store.load(tmp_path / "out").settings["in_process"]]
+    jobs = [in_process.Job(*job) for job in store.load(tmp_path / "out").settings["in_process"]]
     waiting = [(job.config, job.case) for job in jobs if job.warm_up >= machine.clock_recovery()]
     assert waiting == [("defaults", "rsa2048 sign after a warm-up")]
 
@@ -163,7 +163,7 @@ def test_any_study_is_gated_between_shims_and_against_a_stored_run(tmp_path, che
     assert "stock" not in dict(between)
 
     (tmp_path / "out").rename(tmp_path / "first")
-    stored = _two_sides.side_of(store.load(tmp_path / "first"), "baseline")
+    stored = two_sides.side_of(store.load(tmp_path / "first"), "baseline")
     store.save(stored, store.claim(tmp_path / "old", "inverse"))
     status, printed = check("--baseline-run", tmp_path / "old", "--rounds", 1)
     assert status == 3, printed

@@ -15,8 +15,7 @@ from harness_support import ROOT
 
 from shimbench.data.config_names import FAST
 from shimbench.data.model import Sample
-from shimbench.measure import sides
-from shimbench.studies import _in_process
+from shimbench.gate import in_process, sides
 from shimbench.studies.speed import RATE
 from shimbench.system import assets, configs, machine, openssl
 from tools.calibration.record import PLANTED_IN
@@ -27,7 +26,7 @@ RECORDED = json.loads((ROOT / "tests/gate/recorded.json").read_text())
 @pytest.fixture
 def replay(tmp_path, check, monkeypatch):
     """Gives the exit code and the verdicts. The jobs that depend on the CPU are left out."""
-    every_job = _in_process.kernel_jobs
+    every_job = in_process.kernel_jobs
     monkeypatch.setattr(machine, "lowers_its_clock", lambda: False)
 
     def run(ratios):
@@ -43,8 +42,8 @@ def replay(tmp_path, check, monkeypatch):
         def jobs(*arguments):
             return [job for job in every_job(*arguments) if name(job) in ratios]
 
-        monkeypatch.setattr(_in_process, "measure", measure)
-        monkeypatch.setattr(_in_process, "kernel_jobs", jobs)
+        monkeypatch.setattr(in_process, "measure", measure)
+        monkeypatch.setattr(in_process, "kernel_jobs", jobs)
         copy = shutil.copy(assets.shim_library(), tmp_path)
         status, _ = check("--baseline-shim", copy, "--time-limit", 3600)
         found = verdict_of(tmp_path)["comparisons"]

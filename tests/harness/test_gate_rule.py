@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 from scipy import stats as scipy_stats
 
-from shimbench.stats.rule import LOOKS, QUICK_LOOKS, Comparison, Rule, overall
+from shimbench.gate.rule import LOOKS, QUICK_LOOKS, Comparison, Rule, overall
 from tools.calibration import record as calibration
 
 

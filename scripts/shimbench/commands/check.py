@@ -9,11 +9,10 @@ from shimbench import studies
 from shimbench.arguments import command_parser, positive_float, positive_int, split_command, words
 from shimbench.data import store
 from shimbench.errors import InputError
-from shimbench.gate import formats
+from shimbench.gate import builds, formats
 from shimbench.gate.check import Check
+from shimbench.gate.check_file import Record
 from shimbench.measure import set_up
-from shimbench.report.check_file import Record
-from shimbench.studies import builds
 
 SUMMARY = "fail if a candidate is slower than a baseline, or a switch stopped working"
 EXAMPLES = """\

@@ -8,7 +8,7 @@ import shlex
 import sys
 from pathlib import Path
 
-from shimbench import studies
+from shimbench import catalogue
 from shimbench.arguments import (
     MAX_SECONDS,
     command_parser,
@@ -47,13 +47,13 @@ def main(argv: list[str]) -> int:
         return Exit.OK
     args = parse(argv)
     if args.list:
-        width = max(map(len, studies.names()))
-        for name in studies.names():
-            print(f"{name:{width}}  {studies.find(name).question}")
+        width = max(map(len, catalogue.names()))
+        for name in catalogue.names():
+            print(f"{name:{width}}  {catalogue.find(name).question}")
     else:
         for name in args.also:  # what they would refuse is refused now, and not after minutes
             short = parse(flags := _short_run(name, args))
-            set_up.planned(name, studies.find(name), short, flags)
+            set_up.planned(name, catalogue.find(name), short, flags)
         _conclude(args, _run(argv, args.out))
     return Exit.OK
 
@@ -67,7 +67,7 @@ def measure(argv: list[str], out: Path | None) -> Path:
 
 def parse(argv: list[str]) -> argparse.Namespace:
     argv, command = split_command(argv)
-    names = studies.names()
+    names = catalogue.names()
     takes_a_name = ("--also", "--out", "--resume", "--openssl", "--shim", "--label")
     words = (w for before, w in zip(["", *argv], argv, strict=False) if before not in takes_a_name)
     name = next((word for word in words if word in names), DEFAULT_STUDY)
@@ -94,7 +94,7 @@ def parse(argv: list[str]) -> argparse.Namespace:
         metavar="STUDY",
         help="then a short run of this study, stored in DIR/STUDY",
     )
-    studies.find(name).add_arguments(parser)
+    catalogue.find(name).add_arguments(parser)
     if command and name != "compare":
         parser.error("only the compare study takes a command")
     return parser.parse_args(argv, argparse.Namespace(own_command=command))
@@ -118,7 +118,7 @@ def _conclude(main_run: argparse.Namespace, directory: Path) -> None:
 
 def _short_run(name: str, main_run: argparse.Namespace) -> list[str]:
     argv = [name, "--time-limit", f"{min(SHORT_RUN_SECONDS, main_run.time_limit or 1e9):g}"]
-    argv += studies.find(name).short_run
+    argv += catalogue.find(name).short_run
     for flag in ("openssl", "shim", "cpu", "seed", "rounds"):
         if (value := getattr(main_run, flag)) is not None:
             argv += [f"--{flag}", str(value)]
@@ -136,7 +136,7 @@ def _run(
     args = parse(argv)
     if out and not stored:
         store.require_unused(out)
-    chosen = studies.find(args.study)
+    chosen = catalogue.find(args.study)
     plan, run = set_up.planned(args.study, chosen, args, set_up.repeatable("run", argv, args))
     time_limit = limit or args.time_limit or (None if args.rounds else plan.time_limit)
 

@@ -8,11 +8,11 @@ from shimbench.data.config_names import DEFAULTS, FAST, FOUR, STOCK
 from shimbench.data.key_sizes import MAIN_BITS
 from shimbench.data.model import IMPORTED, Run
 from shimbench.errors import InputError, MeasurementError
+from shimbench.gate import check_file, ratios
+from shimbench.gate.rule import MARGINS, Comparison
 from shimbench.measure import naming
-from shimbench.present import ratios
-from shimbench.report import check_file, reports
+from shimbench.report import reports
 from shimbench.stats import contrasts
-from shimbench.stats.rule import MARGINS, Comparison
 from shimbench.studies.speed import RATE, case_name
 from shimbench.system import redact
 

@@ -11,17 +11,15 @@ from shimbench import studies
 from shimbench.data import store
 from shimbench.data.model import Run
 from shimbench.errors import InputError, MeasurementError
-from shimbench.gate import baseline_run, formats
+from shimbench.gate import baseline_run, builds, formats, ratios
+from shimbench.gate.check_file import UNKNOWN_OPENSSL, Record
+from shimbench.gate.outcome import Outcome
+from shimbench.gate.rule import LOOKS, QUICK_LOOKS, Comparison, Rule
+from shimbench.gate.two_sides import TwoSides
 from shimbench.measure import runner, set_up
 from shimbench.measure.study import Study
-from shimbench.present import ratios
-from shimbench.present.outcome import Outcome
 from shimbench.present.summary import Summary
 from shimbench.report import reports
-from shimbench.report.check_file import UNKNOWN_OPENSSL, Record
-from shimbench.stats.rule import LOOKS, QUICK_LOOKS, Comparison, Rule
-from shimbench.studies import builds
-from shimbench.studies._two_sides import TwoSides
 from shimbench.system import assets, machine
 
 Comparisons = Callable[[Run], list[Comparison]]

@@ -4,10 +4,10 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from shimbench.data import store
-from shimbench.present.outcome import Outcome
+from shimbench.gate import check_file
+from shimbench.gate.check_file import Record
+from shimbench.gate.outcome import Outcome
 from shimbench.present.wording import change, printable
-from shimbench.report import check_file
-from shimbench.report.check_file import Record
 from shimbench.report.render import markdown as md
 
 

@@ -11,11 +11,11 @@ from shimbench import stats
 from shimbench.data import store
 from shimbench.data.model import Run
 from shimbench.errors import InputError
+from shimbench.gate import check_file, ratios
+from shimbench.gate.rule import Comparison, Rule
 from shimbench.measure import naming
-from shimbench.present import ratios
-from shimbench.report import check_file, reports
+from shimbench.report import reports
 from shimbench.stats import Interval
-from shimbench.stats.rule import Comparison, Rule
 
 
 class Subject(NamedTuple):

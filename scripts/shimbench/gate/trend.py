@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from shimbench.data.config_names import FAST
+from shimbench.gate import check_file
 from shimbench.gate.history import Conditions, Entry, Point, Subject
+from shimbench.gate.history_figure import History, HistoryPanel, Line, Mark
 from shimbench.present import cells, wording
-from shimbench.present.figures.history import History, HistoryPanel, Line, Mark
 from shimbench.present.summary import Table
-from shimbench.report import check_file
 from shimbench.report.render import csv_
 
 COLUMNS = (

@@ -4,16 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from shimbench import studies
+from shimbench import catalogue
 from shimbench.data import cpu_mask, store
 from shimbench.data.config_names import STOCK
 from shimbench.data.model import IMPORTED, Run
 from shimbench.errors import InputError
+from shimbench.gate import check_file
 from shimbench.importer import as_run
 from shimbench.measure import rivals
 from shimbench.present import wording
 from shimbench.present.summary import Estimate, Summary
-from shimbench.report import check_file, reference
+from shimbench.report import reference
 from shimbench.system import assets, children
 
 PARTIAL = "partial reach (--allow-partial)"
@@ -158,7 +159,7 @@ def summarise(run: Run) -> Summary:
     """The study's summary, with what is said of every run."""
     if run.study == IMPORTED:
         return as_run.summarise(run)
-    summary = studies.find(run.study).summarise(run)
+    summary = catalogue.find(run.study).summarise(run)
     if run.partial:
         summary.warnings.append(f"Measured with {PARTIAL}: some calls missed the shim.")
     if run.loops_inlined:

@@ -10,10 +10,10 @@ from typing import Any, get_args
 
 from shimbench.data.model import Build, Json, Machine, Run
 from shimbench.errors import InputError
-from shimbench.present.outcome import Outcome
+from shimbench.gate.outcome import Outcome
+from shimbench.gate.rule import Comparison, Finding, Rule, Verdict
 from shimbench.present.summary import Estimate, Summary
 from shimbench.stats import Interval
-from shimbench.stats.rule import Comparison, Finding, Rule, Verdict
 
 FILE = "check.json"
 STUDY = "check"

@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from shimbench.gate.rule import Finding
 from shimbench.present import wording
 from shimbench.present.figures.shapes import label_below
 from shimbench.present.figures.style import BLUE, ORANGE, VERMILION, Theme
-from shimbench.stats.rule import Finding
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

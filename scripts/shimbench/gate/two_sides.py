@@ -10,13 +10,12 @@ from shimbench import studies
 from shimbench.data.config_names import STOCK
 from shimbench.data.model import Run, Sample
 from shimbench.errors import InputError
-from shimbench.measure import sides
+from shimbench.gate import ratios, sides
+from shimbench.gate.rule import MARGINS, Comparison
+from shimbench.gate.sides import BASELINE, CANDIDATE
 from shimbench.measure.session import Round, Session
-from shimbench.measure.sides import BASELINE, CANDIDATE
 from shimbench.measure.study import Plan, Study
-from shimbench.present import ratios
 from shimbench.present.summary import Summary
-from shimbench.stats.rule import MARGINS, Comparison
 from shimbench.system.configs import Config, Target
 
 T = TypeVar("T")
@@ -84,7 +83,9 @@ class TwoSides(Study):
         self._gather(session.run)
 
     def summarise(self, run: Run) -> Summary:
-        return studies.find("builds").summarise(run)
+        from shimbench.gate import builds
+
+        return builds.STUDY.summarise(run)
 
     def _gather(self, whole: Run) -> None:
         """Copies what the two sessions have learnt. Notes, metrics and settings are shared."""

@@ -13,9 +13,10 @@ from shimbench.data.config_names import DEFAULTS, FAST
 from shimbench.data.key_sizes import MAIN_BITS
 from shimbench.data.model import Sample
 from shimbench.errors import MeasurementError
-from shimbench.measure import key_files, sides, turns
+from shimbench.gate import sides
+from shimbench.gate.rule import MARGINS
+from shimbench.measure import key_files, turns
 from shimbench.measure.session import Round, Session
-from shimbench.stats.rule import MARGINS
 from shimbench.studies.speed import RATE, case_name
 from shimbench.system import assets, children, machine
 from shimbench.system.configs import Config, Target

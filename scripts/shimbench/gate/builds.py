@@ -10,24 +10,25 @@ from shimbench.data.config_names import DEFAULTS, FAST, STOCK
 from shimbench.data.key_sizes import MAIN_BITS
 from shimbench.data.model import Json, Run, Sample
 from shimbench.errors import InputError
-from shimbench.measure import schedules, sides
+from shimbench.gate import in_process, sides, two_sides
+from shimbench.gate.in_process import Job
+from shimbench.gate.outcome import Outcome
+from shimbench.gate.rule import THRESHOLD, Comparison, Rule
+from shimbench.gate.sides import BASELINE, CANDIDATE
+from shimbench.measure import schedules
 from shimbench.measure.session import Round, Session
-from shimbench.measure.sides import BASELINE, CANDIDATE
 from shimbench.measure.study import Plan, Study, sizes, whole_seconds
 from shimbench.present.figures.shapes import Chart
-from shimbench.present.outcome import Outcome
 from shimbench.present.summary import Estimate, Summary
 from shimbench.stats import contrasts
-from shimbench.stats.rule import THRESHOLD, Comparison, Rule
-from shimbench.studies import _in_process, _two_sides
-from shimbench.studies._in_process import Job
 from shimbench.studies.speed import METRICS, RATE, case_name
 from shimbench.system import openssl_speed
 from shimbench.system.configs import Config, Target
 
+NAME = "builds"
 OPERATIONS = ("sign", "verify")
 KERNELS = "kernels"
-"""Among --configs, stands for `_in_process.kernel_jobs`."""
+"""Among --configs, stands for `in_process.kernel_jobs`."""
 TIME_LIMIT = 100
 """Leaves room in two minutes for start-up and the proofs."""
 MOST_ROUNDS_A_SECOND = 5
@@ -36,7 +37,7 @@ OTHER_LIBRARY = "the probe cannot load this OpenSSL's libcrypto"
 
 def comparisons(run: Run) -> list[Comparison]:
     if "study" in run.settings:
-        return _two_sides.comparisons(run)
+        return two_sides.comparisons(run)
     found, probed = [], _jobs(run.settings, "in_process")
     for job in _jobs(run.settings, "by_speed") + probed:
         new, old = sides.name(CANDIDATE, job.config), sides.name(BASELINE, job.config)
@@ -111,7 +112,7 @@ class Builds(Study):
                 raise InputError(f"--configs {name}: the {refusing[0]}'s shim refuses that here")
 
         probed = (KERNELS in names or not args.baseline_openssl) and all(
-            _in_process.can_follow(configs[STOCK]) for configs in offered.values()
+            in_process.can_follow(configs[STOCK]) for configs in offered.values()
         )
         notes = [f"The kernels were not timed: {OTHER_LIBRARY}."] * (
             KERNELS in names and not probed
@@ -119,10 +120,10 @@ class Builds(Study):
         if notes and args.configs:
             raise InputError(f"--configs {KERNELS}: {OTHER_LIBRARY}")
         rsa, kernels = _rsa_jobs(settings), []
-        small = [bits for bits in settings["bits"] if bits <= _in_process.LARGEST_KEY]
+        small = [bits for bits in settings["bits"] if bits <= in_process.LARGEST_KEY]
         if KERNELS in names and probed:
-            fast = _in_process.rsa_jobs([FAST], small, settings["operations"])
-            jobs = _in_process.kernel_jobs(baseline, target, fast)
+            fast = in_process.rsa_jobs([FAST], small, settings["operations"])
+            jobs = in_process.kernel_jobs(baseline, target, fast)
             kernels = [job for job in jobs if job.config in offered[BASELINE] and job not in rsa]
         asked_for_speed = args.baseline_openssl or args.seconds or args.schedule
         by_speed = bool(asked_for_speed or not probed or small != settings["bits"])
@@ -142,10 +143,10 @@ class Builds(Study):
         """The candidate's switches are all proved, timed or not."""
         configs = [*session.configs, *self._untimed]
         if jobs := _jobs(session.settings, "in_process"):
-            _in_process.prove(session, configs, jobs)
+            in_process.prove(session, configs, jobs)
         else:
             for config in configs:
-                with session.proving(config, _in_process.EXERCISED) as env:
+                with session.proving(config, in_process.EXERCISED) as env:
                     openssl_speed.run_untimed(openssl_speed.job(config, env, MAIN_BITS, 1))
 
         def proved(side: Sequence[Config]) -> Run:
@@ -167,7 +168,7 @@ class Builds(Study):
                     for operation, phase in job.phases.items():
                         yield Sample(config.name, case_name(bits, operation), RATE, [phase.rate])
         if jobs := _jobs(settings, "in_process"):
-            yield from _in_process.measure(session, round_, jobs)
+            yield from in_process.measure(session, round_, jobs)
 
     def summarise(self, run: Run) -> Summary:
         rule = Rule(run.settings["threshold"], run.settings["looks"])
@@ -206,7 +207,7 @@ def _config_names(args: argparse.Namespace) -> list[str]:
 
 
 def _rsa_jobs(settings: Json) -> list[Job]:
-    return _in_process.rsa_jobs(settings["configs"], settings["bits"], settings["operations"])
+    return in_process.rsa_jobs(settings["configs"], settings["bits"], settings["operations"])
 
 
 def _jobs(settings: Json, timer: str) -> list[Job]:

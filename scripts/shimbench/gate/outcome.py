@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from shimbench.errors import Exit
+from shimbench.gate.rule import Finding, Rule, Verdict, overall
+from shimbench.gate.thresholds import Thresholds
 from shimbench.present import cells, wording
-from shimbench.present.figures.thresholds import Thresholds
 from shimbench.present.summary import Table
-from shimbench.stats.rule import Finding, Rule, Verdict, overall
 
 STATUS = {"pass": Exit.OK, "fail": Exit.FAILED, "inconclusive": Exit.INCONCLUSIVE}
 
