@@ -81,6 +81,6 @@ def test_wheel_built_from_git_runs_the_main_study(tmp_path):
     assert assets.sha256(site / "shimbench" / "native" / "libshim.so") in stored
     assert call("git", "rev-parse", "HEAD").stdout.startswith(json.loads(stored)["commit"])
     call(sys.executable, site / "bin" / "shimbench", "plot", "out/addsub", "--reference", **outside)
-    assert "Skylake" in (tmp_path / "out" / "addsub" / "addsub-overlay.svg").read_text()
+    assert "Ice Lake" in (tmp_path / "out" / "addsub" / "addsub-overlay.svg").read_text()
     assert [path.name for path in site.glob("*/__init__.py")] == ["__init__.py"]  # no other package
     assert (site / "shimbench/native/build/probes/kernel_share.so").is_file()

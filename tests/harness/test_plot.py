@@ -64,7 +64,7 @@ def test_a_run_beside_the_reference_runs_with_a_title_and_a_size(stored):
     assert cli.main(["plot", str(run), *flags, "--title", title]) == 0
     assert Image.open(run / "speed-overlay.png").size == (1200, 630)
     svg = (run / "speed-overlay.svg").read_text()
-    assert all(text in svg for text in ("$x$ &lt;b&gt; &amp; more", "Skylake", "Zen 4", "+25.0%"))
+    assert all(text in svg for text in ("$x$ &lt;b&gt; &amp; more", "Ice Lake", "Zen 3", "+25.0%"))
     assert "verify" not in svg
 
 

@@ -65,7 +65,7 @@ def test_several_runs_appear_side_by_side(name):
 
 @pytest.mark.parametrize(("study", "unit"), [("paired", "(time ratio)"), ("threads", "rate")])
 def test_any_kind_of_ratio_appears_side_by_side(study, unit):
-    runs = [reports.load(ROOT / "results" / machine / study) for machine in ("skylake", "zen4")]
+    runs = [reports.load(ROOT / "results" / machine / study) for machine in ("ice-lake", "zen3")]
     table = side_by_side.tables(runs)[0]
     assert table.title.endswith(unit)
     assert table.numeric == [False, True, True]

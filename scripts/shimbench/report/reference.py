@@ -7,7 +7,7 @@ from pathlib import Path
 from shimbench.data.store import RUN_FILE
 from shimbench.errors import InputError
 
-NEWEST_CPU_FIRST = ("zen5", "zen4", "ice-lake", "zen3", "skylake")
+NEWEST_CPU_FIRST = ("zen5", "ice-lake", "zen3")
 
 
 def machines(results: Path) -> list[Path]:

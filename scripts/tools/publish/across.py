@@ -1,13 +1,13 @@
 """One quantity on every reference machine, as a figure, a sentence or a table."""
 
-import statistics
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from shimbench.data.config_names import STOCK
 from shimbench.present import cells, wording
-from shimbench.present.cells import Cell, Number
+from shimbench.present.cells import Cell
 from shimbench.present.figures.overlay import Mark, Overlay, Series, short_form
 from shimbench.present.summary import Estimate, Table
 from shimbench.report import draw, overlay, reference
@@ -16,12 +16,8 @@ from shimbench.report.reports import Report
 from shimbench.stats import Interval
 from tools.publish.sources import Sources
 
-EARLIER = "†"
-EARLIER_NOTE = f"{EARLIER} Measured before SHIM_FAST, with the nearest switches of that commit."
 
-
-@dataclass(frozen=True)
-class Measure:
+class Measure(NamedTuple):
     """Names a ratio among a study's estimates."""
 
     study: str
@@ -29,9 +25,6 @@ class Measure:
     case: str
     baseline: str | None = STOCK
     metric: str | None = None
-    earlier: str | None = None
-    """The subject that stands in, in runs from before SHIM_FAST. Never on a CPU with IFMA, for
-    which there was no kernel then."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +43,6 @@ class Reading:
     machine: Path
     report: Report
     estimate: Estimate
-    earlier: bool
 
     @property
     def version(self) -> str:
@@ -59,10 +51,6 @@ class Reading:
     @property
     def doubt(self) -> str:
         return "" if self.estimate.interval.bounds else f" ({wording.TOO_FEW})"
-
-    @property
-    def mark(self) -> str:
-        return EARLIER * self.earlier
 
 
 def readings(sources: Sources, measure: Measure) -> list[Reading]:
@@ -79,17 +67,10 @@ def readings(sources: Sources, measure: Measure) -> list[Reading]:
 def _on(sources: Sources, machine: Path, measure: Measure) -> Iterator[Reading]:
     for folder in reference.runs(machine, measure.study):
         report = sources.report(folder)
-        estimates = {
-            e.subject: e
-            for e in report.summary.estimates
-            if e.is_ratio
-            and (e.case, e.baseline) == (measure.case, measure.baseline)
-            and measure.metric in (None, e.metric)
-        }
-        if measure.subject in estimates:
-            yield Reading(machine, report, estimates[measure.subject], False)
-        elif measure.earlier in estimates and "avx512ifma" not in report.run.machine.features:
-            yield Reading(machine, report, estimates[measure.earlier], True)
+        for e in report.summary.estimates:
+            named = (e.subject, e.case, e.baseline)
+            if e.is_ratio and named == measure[1:4] and measure.metric in (None, e.metric):
+                yield Reading(machine, report, e)
 
 
 def answer(sources: Sources, name: str, question: Question) -> str:
@@ -124,34 +105,17 @@ def figure(sources: Sources, name: str, question: Question) -> str:
     return sources.show(name, draw.Frame(chart, ["\n".join(footer)]), question.subject)
 
 
-def table(sources: Sources, rows: Sequence[tuple[str, Measure, str]]) -> str:
-    """A column for each machine. A row is a label, a measure, and what it needs of a CPU."""
-    found = [(label, readings(sources, measure), needs) for label, measure, needs in rows]
-    every = [reading for _, each, _ in found for reading in each]
-    machines = [machine for machine in sources.machines if any(r.machine == machine for r in every)]
-    usual = {machine: _usual_version(machine, every) for machine in machines}
+def table(sources: Sources, rows: Mapping[str, Measure], kinds: Mapping[str, str]) -> str:
+    """A column for each machine that `kinds` describes."""
 
-    def cell(row: list[Reading], machine: Path) -> Cell:
-        if not (reading := next((r for r in row if r.machine == machine), None)):
-            return "–"
-        word = (
-            wording.times if wording.are_large(r.estimate.interval for r in row) else wording.change
-        )
-        remark = (
-            reading.mark
-            + reading.doubt
-            + f" ({reading.version})" * (reading.version != usual[machine])
-        )
-        return Number(reading.estimate.interval, lambda ratio: word(ratio) + remark)
+    def cells_of(measure: Measure) -> Iterator[Cell]:
+        found = {r.machine.name: r.estimate.interval for r in reversed(readings(sources, measure))}
+        word = cells.times if wording.are_large(found.values()) else cells.change
+        return (word(found[machine]) if machine in found else "–" for machine in kinds)
 
-    headings = [f"{reference.name(machine)}, {usual[machine]}" for machine in machines]
-    body = [
-        [label, *(cell(row, machine) for machine in machines), needs]
-        for label, row, needs in found
-        if row
-    ]
-    note = f"\n\n{EARLIER_NOTE}" * any(reading.earlier for reading in every)
-    return markdown.table(Table("", ["", *headings, "Needs"], body)) + note
+    headings = [f"{reference.name(Path(machine))}, {kind}" for machine, kind in kinds.items()]
+    body = [[label, *cells_of(measure)] for label, measure in rows.items()]
+    return markdown.table(Table("", ["", *headings], body))
 
 
 def machines(sources: Sources) -> str:
@@ -176,14 +140,10 @@ def _ratios(sources: Sources, question: Question) -> list[Interval]:
     return [r.estimate.interval for measure in measures for r in readings(sources, measure)]
 
 
-def _usual_version(machine: Path, every: Sequence[Reading]) -> str:
-    return statistics.mode(r.version for r in every if r.machine == machine)
-
-
 def _sentence(subject: str, lead: Sequence[Reading], values: Sequence[str]) -> str:
     machines = [reading.machine for reading in lead]
     places = [
-        f"{value} on {reference.name(r.machine)}{r.mark}"
+        f"{value} on {reference.name(r.machine)}"
         + f" with {r.version}" * (machines.count(r.machine) > 1)
         for r, value in zip(lead, values, strict=True)
     ]
@@ -195,9 +155,8 @@ def _series(sources: Sources, found: Sequence[Reading]) -> dict[tuple[Path, str]
     series = {}
     for colour, machine in enumerate(sources.machines):
         own = [reading for reading in found if reading.machine == machine]
-        mark = max((reading.mark for reading in own), default="")
         for hatch, version in enumerate(dict.fromkeys(reading.version for reading in own)):
-            label = f"{reference.name(machine)}{mark}, {version}"
+            label = f"{reference.name(machine)}, {version}"
             series[machine, version] = Series(label, colour, hatch)
     return series
 
@@ -214,5 +173,3 @@ def _footer(sources: Sources, found: Sequence[Reading]) -> Iterator[str]:
                 f"{span}{wording.count(max(rounds), 'round')} · libshim {', '.join(commits)}"
                 + "".join(f" · {flag}" for flag in flags)
             )
-    if any(reading.earlier for reading in found):
-        yield EARLIER_NOTE

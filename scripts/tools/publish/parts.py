@@ -60,7 +60,8 @@ def _of_machines(sources: Sources, part: str, words: list[str]) -> str:
     match part, words:
         case "headline", []:
             figure = across.figure(sources, "headline", questions.HEADLINE)
-            return f"{figure}\n\n{across.table(sources, questions.HEADLINE_ROWS)}"
+            table = across.table(sources, questions.HEADLINE_ROWS, questions.HEADLINE_MACHINES)
+            return f"{figure}\n\n{table}"
         case "machines", []:
             return across.machines(sources)
         case "answer", [name] if name in questions.QUESTIONS:

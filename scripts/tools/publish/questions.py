@@ -1,6 +1,6 @@
 """What README.md and docs/findings.md show of the reference runs. No numbers are kept here."""
 
-from shimbench.data.config_names import DEFAULTS, EVERYTHING, FAST, OFF, ON, ON_INVERSE, STOCK
+from shimbench.data.config_names import DEFAULTS, FAST, OFF, ON, ON_INVERSE, STOCK
 from shimbench.measure.peers import BORINGSSL, CRYPTO_MB, IPP
 from shimbench.studies.first_use import UNBLINDED
 from tools.publish.across import Measure, Question
@@ -10,8 +10,8 @@ SIZES = (1024, 2048, 4096)
 SHIM_FAST = "SHIM_FAST=on"
 
 
-def fast(study: str, case: str, earlier: str | None = EVERYTHING) -> Measure:
-    return Measure(study, FAST, case, earlier=earlier)
+def fast(study: str, case: str) -> Measure:
+    return Measure(study, FAST, case)
 
 
 def reused(subject: str, bits: int = 2048) -> Measure:
@@ -34,9 +34,9 @@ def constant(subject: str, operation: str) -> Measure:
     return Measure("constant-time", subject, f"constant {operation}", subject)
 
 
-SIGN, VERIFY = fast("speed", "rsa2048 sign"), fast("speed", "rsa2048 verify", None)
-KEYGEN, HANDSHAKE = fast("keygen", "RSA-2048", None), fast("tls", "rsa2048 handshake")
-DH = fast("modexp", "ffdh 2048", None)
+SIGN, VERIFY = fast("speed", "rsa2048 sign"), fast("speed", "rsa2048 verify")
+KEYGEN, HANDSHAKE = fast("keygen", "RSA-2048"), fast("tls", "rsa2048 handshake")
+DH = fast("modexp", "ffdh 2048")
 BN_ADD = Measure("addsub", DEFAULTS, "BN_add mean")
 INVERSE = Measure("inverse", ON_INVERSE, "inverse full 2048")
 PEERS = {"Intel IPP": IPP, "BoringSSL": BORINGSSL}
@@ -56,16 +56,14 @@ HEADLINE = Question(
         }
     },
 )
-HEADLINE_ROWS = [
-    ("Blinding's extra time, reused key", reused("own-inverse"), ""),
-    ("Blinding's time at a key's first use", first_use(ON), ""),
-    ("BN_add's speed, 256 to 65,536 bits", BN_ADD, "AVX-512, less without"),
-    ("Signing speed, vector add/sub forced", effect("addsub"), "AVX-512, else AVX2"),
-    (f"Signing speed, {SHIM_FAST}", SIGN, "IFMA, AVX-512 or AVX2"),
-    (f"Verifying speed, {SHIM_FAST}", VERIFY, "IFMA or AVX2"),
-    (f"Key generation's speed, {SHIM_FAST}", KEYGEN, "IFMA, less without"),
-    ("BN_mod_inverse's speed, SHIM_INVERSE=on", INVERSE, "any"),
-]
+HEADLINE_MACHINES = {"zen5": "AMD with IFMA", "ice-lake": "Intel with IFMA", "zen3": "AVX2 only"}
+HEADLINE_ROWS = {
+    f"Signing speed, {SHIM_FAST}": SIGN,
+    f"Verifying speed, {SHIM_FAST}": VERIFY,
+    f"Key generation's speed, {SHIM_FAST}": KEYGEN,
+    "Blinding's extra time in stock signing": reused("own-inverse"),
+    "BN_add's speed, by default": BN_ADD,
+}
 
 QUESTIONS = {
     "switches": Question(
@@ -145,11 +143,11 @@ QUESTIONS = {
     ),
     "peers": Question(
         f"RSA-2048 signing speed in one process with {SHIM_FAST}, against stock",
-        fast("modexp", "sign 2048", "modexp-auto"),
+        fast("modexp", "sign 2048"),
         SPEED,
         {
             f"RSA-{bits} sign": {
-                SHIM_FAST: fast("modexp", f"sign {bits}", "modexp-auto"),
+                SHIM_FAST: fast("modexp", f"sign {bits}"),
                 **{row: Measure("modexp", peer, f"sign {bits}") for row, peer in PEERS.items()},
                 "Intel crypto_mb, eight at once": Measure("modexp", CRYPTO_MB, f"sign {bits}"),
             }
@@ -162,7 +160,7 @@ QUESTIONS = {
         SPEED,
         {
             case: {
-                SHIM_FAST: fast("keygen", case, None),
+                SHIM_FAST: fast("keygen", case),
                 "SHIM_INVERSE=on": Measure("keygen", ON_INVERSE, case),
                 **{row: Measure("keygen", peer, case) for row, peer in PEERS.items()},
             }
