@@ -19,9 +19,10 @@ from markdown_it import MarkdownIt
 from shimbench.data import store
 from shimbench.data.config_names import OFF, OFF_SIMD
 from shimbench.data.model import Machine, Proof
+from shimbench.present import markdown
 from shimbench.present.wording import printable
 from shimbench.report import render, reports, side_by_side
-from shimbench.report.render import html, markdown
+from shimbench.report.render import html
 
 FORMAT_1 = Path(__file__).with_name("format1")
 MARKUP = '=A1;@B <script>x</script>"> --> $\\frac$ | [a](b) *c* `d` &lt; \x1b\x00 \ud800 漢'

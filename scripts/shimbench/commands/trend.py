@@ -10,10 +10,10 @@ from shimbench.data import store
 from shimbench.errors import Exit, InputError
 from shimbench.gate import history, trend
 from shimbench.gate.history import Entry
+from shimbench.present import markdown, terminal
 from shimbench.present.figures.style import THEMES
 from shimbench.present.wording import printable
 from shimbench.report import draw
-from shimbench.report.render import markdown, terminal
 
 SUMMARY = "show stored runs and checks by commit and date, and mark the steps"
 EXAMPLES = """\
@@ -42,7 +42,7 @@ def main(argv: list[str]) -> int:
             sep="\n\n",
         )
     else:
-        print(terminal.tables(tables), *map(printable, [*remarks, headline]), sep="\n")
+        sys.stdout.write(terminal.page([*tables, *remarks, headline]))
     if args.out:
         args.out.mkdir(parents=True, exist_ok=True)
         store.write_atomically(table := args.out / "trend.csv", trend.as_csv(entries))

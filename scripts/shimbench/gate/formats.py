@@ -7,8 +7,8 @@ from shimbench.data import store
 from shimbench.gate import check_file
 from shimbench.gate.check_file import Record
 from shimbench.gate.outcome import Outcome
+from shimbench.present import markdown as md
 from shimbench.present.wording import change, printable
-from shimbench.report.render import markdown as md
 
 
 def terminal(outcome: Outcome) -> str:

@@ -9,9 +9,8 @@ from typing import NamedTuple
 
 from shimbench.data.model import Json
 from shimbench.errors import InputError
-from shimbench.present import cells, wording
+from shimbench.present import cells, terminal, wording
 from shimbench.present.summary import Table
-from shimbench.report.render import terminal
 from shimbench.system import report_lines
 
 UNNAMED = "(unnamed)"
@@ -75,9 +74,9 @@ def as_text(reading: Reading) -> str:
     if len(rows) > 1:
         rows.append(_row("all programs", total))
     title = "RSA's private operations, and the exponentiations that a kernel served or declined"
-    table = terminal.tables([Table(title, COLUMNS, rows)])
+    table = terminal.page([Table(title, COLUMNS, rows)])
     sentences = (
-        textwrap.fill(wording.printable(sentence), terminal.PROSE_WIDTH, subsequent_indent="  ")
+        textwrap.fill(wording.printable(sentence), terminal.WIDTH, subsequent_indent="  ")
         for sentence in (*_notes(lines, total), _answer(total))
     )
     return "\n".join([table, *sentences, ""])

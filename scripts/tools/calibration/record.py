@@ -10,9 +10,9 @@ from shimbench.data import store
 from shimbench.data.model import Json
 from shimbench.errors import InputError
 from shimbench.present import cells, wording
+from shimbench.present import markdown as md
 from shimbench.present.cells import Cell, Number
 from shimbench.present.summary import Table
-from shimbench.report.render import markdown as md
 from shimbench.stats import Interval
 
 FILE = "calibration.json"

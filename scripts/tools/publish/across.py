@@ -6,12 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from shimbench.data.config_names import STOCK
-from shimbench.present import cells, wording
+from shimbench.present import cells, markdown, wording
 from shimbench.present.cells import Cell
 from shimbench.present.figures.overlay import Mark, Overlay, Series, short_form
 from shimbench.present.summary import Estimate, Table
 from shimbench.report import draw, overlay, reference
-from shimbench.report.render import markdown
 from shimbench.report.reports import Report
 from shimbench.stats import Interval
 from tools.publish.sources import Sources

@@ -22,10 +22,9 @@ from typing import Any
 
 from shimbench.data import store
 from shimbench.errors import InputError
-from shimbench.present import wording
+from shimbench.present import markdown, wording
 from shimbench.present.summary import Estimate, Ratio, Table
 from shimbench.report import draw, reference
-from shimbench.report.render import markdown
 from shimbench.report.reports import Report
 from shimbench.stats import Interval
 from tools.publish import across, questions

@@ -5,8 +5,8 @@ import os
 from pathlib import Path
 
 from shimbench.errors import InputError
+from shimbench.present import markdown
 from shimbench.report import draw, reference, reports
-from shimbench.report.render import markdown
 from shimbench.report.reports import Report
 
 NEWEST = "results/newest/"

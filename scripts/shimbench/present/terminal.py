@@ -1,0 +1,83 @@
+"""Paragraphs and tables within 100 columns. Plain text in a pipe, and under NO_COLOR."""
+
+import os
+import textwrap
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from rich import box
+from rich.cells import cell_len
+from rich.console import Console
+from rich.table import Table as RichTable
+from rich.text import Text
+
+from shimbench.present.cells import Verdict
+from shimbench.present.summary import Table
+from shimbench.present.wording import printable
+
+WIDTH = 100
+GAP = 2
+FOLDED_HEADING = 18
+
+
+class Styled(NamedTuple):
+    text: str
+    style: str = "bold"
+
+
+Block = str | Styled | Table
+
+
+def page(blocks: Iterable[Block]) -> str:
+    """A table stands under its title, and an empty string is an empty line."""
+    console = Console(highlight=False, color_system=None if os.environ.get("NO_COLOR") else "auto")
+    console.width = min(console.width, WIDTH) if console.is_terminal else WIDTH
+
+    def say(text: str, style: str = "") -> None:
+        # A path or a flag stays in one piece, to be copied.
+        lines = textwrap.fill(
+            printable(text), console.width, break_long_words=False, break_on_hyphens=False
+        )
+        console.print(Text(lines, style), soft_wrap=True)
+
+    with console.capture() as capture:
+        for block in blocks:
+            if isinstance(block, Table):
+                if block.title:
+                    say(block.title, "bold")
+                for part in _fitted(block, console.width):
+                    console.print(part, "")
+            else:
+                say(*(block if isinstance(block, Styled) else [block]))
+    return "".join(f"{line.rstrip()}\n" for line in capture.get().splitlines())
+
+
+def _fitted(table: Table, room: int) -> Iterator[RichTable]:
+    """A table that is too wide folds its words, and then goes on in further ones."""
+    headings, rows = [*map(printable, table.columns)], [[*map(printable, r)] for r in table.texts]
+    widths = [max(map(cell_len, column)) for column in zip(headings, *rows, strict=True)]
+    if sum(widths) + GAP * (len(widths) - 1) > room:
+        rows = [
+            [cell.brief if isinstance(cell, Verdict) else printable(str(cell)) for cell in row]
+            for row in table.rows
+        ]
+        folded = [heading[:FOLDED_HEADING] for heading in headings]
+        widths = [max(map(cell_len, column)) for column in zip(folded, *rows, strict=True)]
+        if len(widths) == 2:
+            widths = [first := min(widths[0], room // 2), min(widths[1], room - first - GAP)]
+        elif sum(widths) + GAP * (len(widths) - 1) > room:
+            widths = [min(width, room * 2 // 5) for width in widths]
+    parts = [[0]]
+    for column, width in enumerate(widths[1:], 1):
+        if len(parts[-1]) > 1 and sum(widths[n] + GAP for n in parts[-1]) + width > room:
+            parts.append([0])
+        parts[-1].append(column)
+    for part in parts:
+        drawn = RichTable(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0))
+        drawn.pad_edge, drawn.header_style, drawn.show_header = False, "", any(headings)
+        for n in part:
+            drawn.add_column(Text(headings[n]), overflow="fold", width=widths[n])
+            drawn.columns[-1].justify = "right" if table.numeric[n] else "left"
+        for row in rows:
+            drawn.add_row(*(Text(row[n]) for n in part))
+        yield drawn
