@@ -1,4 +1,4 @@
-# A model of the kernel avx2's speed on other CPUs: docs/modexp.md.
+# A model of the kernel avx2's speed on other CPUs: docs/findings.md.
 
 .PHONY: model
 

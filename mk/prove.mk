@@ -1,4 +1,4 @@
-# Machine-checked proofs of the add/sub kernels. docs/constant-time.md says what they cover.
+# Machine-checked proofs of the add/sub kernels. docs/security.md says what they cover.
 
 .PHONY: prove
 

@@ -1,4 +1,6 @@
 # The reference runs under results/MACHINE/: docs/maintainers.md.
+# The folder names the machine: zen5 is shown as "Zen 5", and report/reference.py has their order.
+# A further run of a study is STUDY-VARIANT. The peers are installed, Intel's only into .venv.
 
 # Each run's name, and its arguments to `shimbench run` where they are more than that name.
 STUDIES ?= speed paired first-use addsub inverse modexp modexp-sizes modexp-states \

@@ -4,6 +4,7 @@ SHIM ?= libshim.so
 SHIM_SOURCES := $(call sources_in,shim)
 SHIM_OBJECTS = $(SHIM_SOURCES:%.c=$(BUILD)/%.o)
 # -fcf-protection: one object without landing pads would turn CET off for the whole process.
+# The shim has not been run with CET enforced.
 SHIM_FLAGS = $(C_DIALECT) $(WARNINGS) -Ishim -fPIC -fvisibility=hidden -fcf-protection=full
 # Debian 12's crti.o has no CET note, and its _init and _fini no landing pads. The shim needs
 # neither, so naming a symbol that doesn't exist leaves them uncalled, and the note is then true.

@@ -1,4 +1,4 @@
-# OpenSSL built from source, stock and with patches/, and its own test suite: docs/patches.md.
+# OpenSSL built from source, stock and with patches/, and its own test suite: docs/maintainers.md.
 
 UPSTREAM_DIR ?= $(BUILD)/upstream
 UPSTREAM_PACKAGES = gcc libc6-dev perl patch python3

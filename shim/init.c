@@ -13,6 +13,9 @@ static int started;
  * before the object's constructors, at start-up and inside dlopen alike. That is the one moment
  * when a late library is complete and no thread can be running it. Wrapping dlopen instead would
  * change whose run path it searches.
+ *
+ * So the jumps are written now, at a copied page each, and not at a function's first call: by then
+ * another thread may be running it.
  */
 SHIM_EXPORT void __gmon_start__(void);
 void __gmon_start__(void)

@@ -6,6 +6,12 @@
  * callers apart, because of tail calls. So unless a name has one definition, and that is a
  * libcrypto's, its imports are pointed back (see rebind.h). What still comes to our export, from
  * dlsym above all, then means the first definition in the global scope.
+ *
+ * Three things differ from stock:
+ * - The names always exist, so dlsym and weak references find them. If nothing else defines one, a
+ *   call returns 0.
+ * - Using one does not keep an RTLD_GLOBAL library loaded past its dlclose.
+ * - If several libraries define one and mprotect is denied on data, the process ends with status 2.
  */
 #ifndef SHIM_LIBCRYPTO_HOOKED_H
 #define SHIM_LIBCRYPTO_HOOKED_H

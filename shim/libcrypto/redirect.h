@@ -1,4 +1,10 @@
-/* Sends every call of a libcrypto function to ours, by a jump written in this process's memory. */
+/*
+ * Sends every call of a libcrypto function to ours, by a jump written in this process's memory.
+ *
+ * A debugger's breakpoint in the first five bytes prevents the jump, and so may one in other code
+ * that we read: set it once the library has loaded, or in hardware. Stubs have no unwind records,
+ * so a backtrace may end in one.
+ */
 #ifndef SHIM_LIBCRYPTO_REDIRECT_H
 #define SHIM_LIBCRYPTO_REDIRECT_H
 

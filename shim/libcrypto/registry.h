@@ -1,4 +1,12 @@
-/* Keeps track of the libcryptos in the process as they come and go. */
+/*
+ * Keeps track of the libcryptos in the process as they come and go.
+ *
+ * If the program has a __gmon_start__ of its own, as with -pg, a late library is found only when
+ * one of our exports is first called, and is rewritten only if there has never been a second
+ * thread. One in a dlmopen namespace, in the program itself or hidden in a module is never seen. No
+ * switch holds there and nothing warns. Nor are its imports pointed back, so beside a libcrypto
+ * that is served, a BN_add of its own is taken for that libcrypto's.
+ */
 #ifndef SHIM_LIBCRYPTO_REGISTRY_H
 #define SHIM_LIBCRYPTO_REGISTRY_H
 

@@ -1,4 +1,8 @@
-/* Finds bn_add_words and bn_sub_words, which libcrypto does not export. */
+/*
+ * Finds bn_add_words and bn_sub_words, which libcrypto does not export.
+ *
+ * Only two of their many callers are read. That the others were compiled alike is inferred.
+ */
 #ifndef SHIM_LIBCRYPTO_WORD_LOOPS_H
 #define SHIM_LIBCRYPTO_WORD_LOOPS_H
 

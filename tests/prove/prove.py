@@ -1,7 +1,8 @@
 """`make prove`: the add/sub kernels equal ripple carry, for all limb values.
 
 Each claim runs one function of the real source on symbolic limbs, and Z3 shows that no input makes
-it differ from a chain of full adders. docs/constant-time.md says what that leaves unproved.
+it differ from a chain of full adders. docs/security.md says what that leaves unproved.
+A branch or address that depends on a limb, or an access outside the operands, fails a claim too.
 """
 
 import functools

@@ -1,4 +1,7 @@
-"""The quick part of `make prove`, and faults that it must refute."""
+"""The quick part of `make prove`, and faults that it must refute.
+
+Each fault's counterexample is run on the CPU, which must give the limbs that the model predicted.
+"""
 
 import ctypes
 import shutil

@@ -1,4 +1,8 @@
-"""A shim for each kernel on any CPU: the shipped one, or else the portable build."""
+"""A shim for each kernel on any CPU: the shipped one, or else the portable build.
+
+Tests on the portable build have `-portable` in their names. Those of stack use need the real
+kernel, and skip without it.
+"""
 
 import functools
 import shutil

@@ -3,6 +3,9 @@
 c/trace.h says how to write the program. It reports, for each instruction, which registers differed
 between runs on different secrets. Here each instruction is disassembled to see whether it may use
 those. Comparing base and index separately is stricter than comparing their sum.
+
+A leak is a different next instruction or stack pointer; a different base, index or mask of a memory
+operand, prefetches included; a different operand of an integer division; or any gather or scatter.
 """
 
 import re

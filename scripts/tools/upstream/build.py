@@ -99,7 +99,7 @@ def build_patched(source: Source, stock: Path, jobs: int) -> Path:
         command = ["patch", "-p1", "--forward", "--batch", "--fuzz=0", "-i", str(patch)]
         failure = (
             f"{patch.name} does not apply to OpenSSL {source.version}; give an unpatched source "
-            "of a release that docs/patches.md lists"
+            "of a release that docs/maintainers.md lists"
         )
         run_logged(command, tree, log, failure)
     copy_kernels(tree)

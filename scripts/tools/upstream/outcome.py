@@ -1,4 +1,9 @@
-"""Reads what one run of the suite did, and judges it against the run on stock."""
+"""Reads what one run of the suite did, and judges it against the run on stock.
+
+With blinding on, one or two private operations still count as unblinded. They are evp_test's inputs
+that are too short or equal to the modulus, which libcrypto rejects before it uses the key. Programs
+that link libcrypto statically, such as 3.0's rsa_test, meet only the patches.
+"""
 
 import json
 import re

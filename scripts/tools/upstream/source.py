@@ -1,4 +1,7 @@
-"""Finds OpenSSL's source: the user's tree or tarball, or else Debian's source package."""
+"""Finds OpenSSL's source: the user's tree or tarball, or else Debian's source package.
+
+The download needs no root and changes nothing on the system. Debian's patches are not applied.
+"""
 
 import re
 import shutil

@@ -1,4 +1,10 @@
-/* SHIM_INVERSE: int_bn_mod_inverse and BN_gcd on the constant-time kernels. See docs/inverse.md. */
+/*
+ * SHIM_INVERSE: int_bn_mod_inverse and BN_gcd on the constant-time kernels.
+ *
+ * Blinding and BN_mod_inverse both call the former, so BN_mod_inverse and its errors stay
+ * libcrypto's own. One thing differs from stock, whose BN_gcd may swap BN_FLG_CONSTTIME out of its
+ * result: here the result keeps it. docs/algorithms.md derives the kernels.
+ */
 #include <stdatomic.h>
 
 #include "hooks/choice.h"
@@ -38,7 +44,11 @@ static int fits_kernel(const BIGNUM *x)
     return x->top > 0 && x->top <= MAX_LIMBS && x->d[x->top - 1] != 0;
 }
 
-/* What is left out here has no single behaviour to copy: docs/inverse.md lists the cases. */
+/*
+ * Longer operands are beyond the tested range, and for 0 the answer is immediate. With a zero top
+ * limb, a static result or a result that is the modulus, stock's outcome depends on its internals,
+ * so there is no single behaviour to copy.
+ */
 static int can_serve(const BIGNUM *r, const BIGNUM *a, const BIGNUM *b)
 {
     return fits_kernel(a) && fits_kernel(b) && !(r && r->flags & BN_FLG_STATIC_DATA);

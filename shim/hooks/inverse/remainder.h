@@ -1,4 +1,4 @@
-/* With SHIM_INVERSE: the trial division of searches for primes. See docs/inverse.md. */
+/* With SHIM_INVERSE: the trial division of searches for primes. See docs/algorithms.md. */
 #ifndef SHIM_HOOKS_INVERSE_REMAINDER_H
 #define SHIM_HOOKS_INVERSE_REMAINDER_H
 

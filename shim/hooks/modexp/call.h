@@ -24,7 +24,8 @@ bool modexp_wanted(const struct modexp_server *server, enum modexp_job job, size
 
 /*
  * `call` has an element for each of the job's terms. Returns what libcrypto would, or
- * MODEXP_DECLINED with nothing done. Counts either.
+ * MODEXP_DECLINED with nothing done. Counts either, so a declined call counts at each entry point
+ * that it passes.
  */
 int modexp_serve(const struct modexp_server *server, enum modexp_job job,
                  const struct modexp_operands *call);

@@ -1,4 +1,9 @@
-/* SHIM_MODEXP: libcrypto's four Montgomery exponentiations on our kernels. See docs/modexp.md. */
+/*
+ * SHIM_MODEXP: libcrypto's four Montgomery exponentiations on our kernels.
+ *
+ * docs/algorithms.md lists their jobs. RSA_METHOD.bn_mod_exp is left alone, because replacing it
+ * selects libcrypto's variable-time CRT code.
+ */
 #include "hooks/modexp/modexp.h"
 
 #include "hooks/choice.h"

@@ -4,7 +4,7 @@
  * Lengths and addresses are public. Limb values and carries are secret: no branch and no
  * address depends on them. Any length works, 0 too (the pointers may then be NULL), at any
  * 8-byte alignment. r may equal a, b or both, but must not overlap them otherwise. Nothing
- * outside the n limbs is read or written. docs/addsub.md derives the vector method.
+ * outside the n limbs is read or written. docs/algorithms.md derives the vector method.
  */
 #ifndef SHIM_KERNELS_ADDSUB_H
 #define SHIM_KERNELS_ADDSUB_H

@@ -1,4 +1,11 @@
-/* Eight limbs at a time, with mask registers for the carries. */
+/*
+ * Eight limbs at a time, with mask registers for the carries.
+ *
+ * On Zen 4 a step is bound by its five operations on mask registers. On Skylake-SP, short calls are
+ * bound by the wrapper, and long ones by accesses that straddle cache lines. Neither gains from
+ * joining several vectors' masks, aligning the stores or mixing adc blocks in. Nor does Zen 4 from
+ * summing the carries in mask registers, spreading them without a mask, or 256-bit vectors.
+ */
 #ifndef SHIM_KERNELS_ADDSUB_AVX512_H
 #define SHIM_KERNELS_ADDSUB_AVX512_H
 

@@ -24,9 +24,9 @@ static const struct {
     {CPU_AVX512 | CPU_SKYLAKE_SERVER, {&addsub_avx512, 48, 66, NEVER}},
     /* Measured on Zen 4. */
     {CPU_AVX512 | CPU_AMD, {&addsub_avx512, 16, 48, 64}},
-    /* Not measured. Ice Lake and later barely lower the clock for integer additions. */
+    /* Not tuned, but ahead of stock on Ice Lake-SP, whose clock integer additions barely lower. */
     {CPU_AVX512, {&addsub_avx512, 16, 48, NEVER}},
-    /* On Zen 4 and Skylake-SP the narrower vectors don't beat an unrolled adc chain. */
+    /* On Zen 3, Zen 4 and Skylake-SP the narrower vectors don't beat an unrolled adc chain. */
     {0, {&addsub_scalar, NEVER, NEVER, NEVER}},
 };
 

@@ -1,5 +1,5 @@
 /*
- * The body of every vector kernel; docs/addsub.md derives it. The including file provides the
+ * The body of every vector kernel; docs/algorithms.md derives it. The including file provides the
  * type `vector` of LANES limbs, and:
  *
  *   load, store             LANES limbs

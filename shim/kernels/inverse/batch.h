@@ -29,7 +29,10 @@ struct matrix {
 struct batch {
     int64_t zeta;  /* -(delta + 1/2), so its sign bit says that delta > 0 */
     uint64_t f, g; /* the low bits, which decide the steps still to come */
-    /* A step is linear, so a word that packs a value with its matrix row steps all three at once.
+    /*
+     * A step is linear, so a word that packs a value (20 bits, signed) with its matrix row (22 bits
+     * each) steps all three at once. The sum of the two words can't overflow: that would take
+     * |v| = |r| = 2^20, hence u = q = 0, but the matrix is invertible.
      */
     uint64_t packed_f, packed_g;
     struct matrix matrix;

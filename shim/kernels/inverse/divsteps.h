@@ -1,4 +1,4 @@
-/* Bernstein and Yang's divsteps, run for a proven number of steps. See docs/inverse.md. */
+/* Bernstein and Yang's divsteps, run for a proven number of steps. See docs/algorithms.md. */
 #ifndef SHIM_KERNELS_INVERSE_DIVSTEPS_H
 #define SHIM_KERNELS_INVERSE_DIVSTEPS_H
 

@@ -1,5 +1,5 @@
 /*
- * Constant-time modular inverse and GCD. docs/inverse.md derives both.
+ * Constant-time modular inverse and GCD. docs/algorithms.md derives both.
  *
  * Numbers are little-endian arrays of 64-bit limbs. Lengths are public, from 1 to 2^16; every limb
  * is secret, parities included. The shorter operand (the second, at equal lengths) must have a

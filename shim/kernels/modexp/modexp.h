@@ -1,5 +1,5 @@
 /*
- * Constant-time modular exponentiation. docs/modexp.md derives the arithmetic and its bounds.
+ * Constant-time modular exponentiation. docs/algorithms.md derives the arithmetic and its bounds.
  *
  * Numbers are little-endian arrays of 64-bit limbs. Branches and addresses depend on a task's job
  * and lengths alone, and for MODEXP_PUBLIC on its exponent.

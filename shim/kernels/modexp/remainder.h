@@ -1,4 +1,4 @@
-/* The remainder by one word, which trial division asks for. docs/inverse.md gives the bounds. */
+/* The remainder by one word, which trial division asks for. docs/algorithms.md gives the bounds. */
 #ifndef SHIM_KERNELS_MODEXP_REMAINDER_H
 #define SHIM_KERNELS_MODEXP_REMAINDER_H
 

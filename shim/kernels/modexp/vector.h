@@ -69,8 +69,8 @@ static inline VECTOR_TARGET("avx512vl") void wipe_registers_from_16(void)
 #endif
 }
 
-/* The bounds that docs/modexp.md derives. They branch on secrets, so only checking builds do it.
- * LANES is the kernel's. */
+/* The bounds that docs/algorithms.md derives. They branch on secrets, so only checking builds do
+ * it. LANES is the kernel's. */
 #ifdef SHIM_CHECK_BOUNDS
 #include <assert.h>
 #define CHECK_LANES(condition)                                                                     \

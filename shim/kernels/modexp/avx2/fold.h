@@ -5,6 +5,8 @@
  *
  * This is Winograd's inner product. Each column's sum starts at minus its sum of P Q, which depends
  * on the modulus alone. The sum of s t is the same in every column, and is called the excess.
+ *
+ * Two rows then cost three additions and three multiply-adds, in place of four and four.
  */
 #ifndef SHIM_KERNELS_MODEXP_AVX2_FOLD_H
 #define SHIM_KERNELS_MODEXP_AVX2_FOLD_H

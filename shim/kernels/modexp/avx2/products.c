@@ -2,6 +2,10 @@
  * A modular product in two passes, as in ../avx512. Sixteen registers hold only a few vectors of
  * columns, so both passes take them a block at a time. They are loops: unrolled, they would
  * overflow the cache of decoded instructions.
+ *
+ * Integers of 29 bits need fewer operations for a product, but 2.6 times as many products, and lose
+ * on Zen 3. One level of Karatsuba saves a square nothing, even at 2048 bits, once its additions
+ * and carries are counted.
  */
 #include "products.h"
 

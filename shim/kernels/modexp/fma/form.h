@@ -1,5 +1,5 @@
 /*
- * Modular multiplication in floating point. docs/modexp.md derives it and its bounds.
+ * Modular multiplication in floating point. docs/algorithms.md derives it and its bounds.
  *
  * A number is signed digits in base B. It is *normal* when no digit exceeds B/2 by more than a
  * carry. The modulus N has k digits. An operand has k + 1, padded with zeros to whole vectors, and

@@ -1,5 +1,5 @@
 /*
- * Montgomery multiplication on AVX-512 IFMA, by folding. docs/modexp.md derives it.
+ * Montgomery multiplication on AVX-512 IFMA, by folding. docs/algorithms.md derives it.
  *
  * A residue is K digits in base B = 2^51, each below DIGIT_LIMIT, and zeros up to a whole vector
  * and for one more. It stands for its value / R mod N, where R = B^K, and is below 32 N. The

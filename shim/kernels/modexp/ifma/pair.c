@@ -4,6 +4,8 @@
  * Digits, rows and bounds are those of short.c, which also does the set-up and the ways in and
  * out. Four digits to a vector leave fewer lanes idle than eight. With no other modulus to hide
  * latency, the work is ordered so that what the next stage needs first finishes first.
+ *
+ * Digits of 52 bits would save multiplies, but lose more to exact carries.
  */
 #include "../zmm/look_up.h"
 #include "ifma.h"

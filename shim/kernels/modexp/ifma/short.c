@@ -4,6 +4,10 @@
  *     T = a * b,    r = (T's upper digits + the sum of T[j] * row j + q N) / B.
  *
  * Two moduli take turns, pass by pass, so that the work of one hides the other's latency.
+ *
+ * The number of multiplies sets the speed: Zen 5 and Ice Lake start two a cycle, and Zen 4 one. A
+ * square takes 33, 70, 202, 426 and 706 in the five shapes, 181 in pair.c, and about 3 K^2 / 8 in
+ * long.c.
  */
 #include "ifma.h"
 
