@@ -1,17 +1,21 @@
 # The C programs that the studies time: one for each scripts/probes/*.c.
+# Beside them, lib/ holds what they include or link, and peers/ the adapters to other libraries.
+# Neither is on the include path, where peers/gmp.h would hide GMP's own header.
 
-PROBES = $(patsubst scripts/probes/%.c,$(BUILD)/probes/%,$(wildcard scripts/probes/*.c))
+PROBE_NAMES = $(basename $(notdir $(wildcard scripts/probes/*.c)))
+PROBES = $(addprefix $(BUILD)/probes/,$(PROBE_NAMES:kernel_share=kernel_share.so))
+PROBE_HEADERS = $(wildcard $(addprefix scripts/probes/,lib/*.h lib/*/*.h peers/*.h))
 
 .PHONY: probes
 probes: $(PROBES)
 
 # shimbench chooses the libcrypto through LD_LIBRARY_PATH.
-$(BUILD)/probes/%: scripts/probes/%.c $(wildcard scripts/probes/*.h) $(ANY_CRYPTO)
+$(BUILD)/probes/%: scripts/probes/%.c $(PROBE_HEADERS) $(ANY_CRYPTO)
 	@mkdir -p $(@D)
 	$(CC) $(C_DIALECT) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -pthread $(LDFLAGS) -o $@ $< $(filter %.o,$^) \
 		$(ANY_CRYPTO_LIBS) -ldl
 
-ROOT_OBJECT = $(BUILD)/scripts/probes/square_root/square_root.o
+ROOT_OBJECT = $(BUILD)/scripts/probes/lib/square_root/square_root.o
 $(BUILD)/probes/constant_time: $(ROOT_OBJECT)
 $(ROOT_OBJECT): $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
@@ -25,9 +29,8 @@ $(BUILD)/probes/counting: $(BUILD)/shim/report/live.o
 $(BUILD)/probes/counting: C_DIALECT += -Ishim
 
 # Preloaded by `shimbench compare`. From the archive it takes only the shim's objects that it needs.
-PRELOADED = scripts/probes/preloaded
-probes: $(BUILD)/probes/kernel_share.so
-$(BUILD)/probes/kernel_share.so: $(wildcard $(PRELOADED)/*.[ch]) $(BUILD)/shim.a
+$(BUILD)/probes/kernel_share.so: $(wildcard scripts/probes/lib/kernel_share/*.[ch]) \
+		scripts/probes/kernel_share.c $(BUILD)/shim.a
 	@mkdir -p $(@D)
 	$(CC) $(SHIM_FLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -shared -o $@ $(filter %.c %.a,$^) \
 		-Wl,-z,now,-z,nodelete,--exclude-libs,ALL,--as-needed -ldl

@@ -11,9 +11,9 @@
 #include <openssl/crypto.h>
 #include <stdbool.h>
 
-#include "gmp_peer.h"
-#include "single_step.h"
-#include "worker.h"
+#include "lib/single_step.h"
+#include "lib/worker.h"
+#include "peers/gmp.h"
 
 enum { MAX_BYTES = 1 << 17, CHECK_PRIME = 2147483647 };
 

@@ -7,7 +7,7 @@
 #include <openssl/bn.h>
 #include <openssl/evp.h>
 
-#include "worker.h"
+#include "lib/worker.h"
 
 enum { MAX_BYTES = 1 << 17, CHECK_PRIME = 2147483647, NEIGHBOUR_STEPS = 20000 };
 

@@ -6,10 +6,10 @@
  */
 #define OPENSSL_SUPPRESS_DEPRECATED
 
-#include "constant_time_dsa.h"
-#include "constant_time_gmp.h"
-#include "constant_time_root.h"
-#include "constant_time_rsa.h"
+#include "lib/constant_time/dsa.h"
+#include "lib/constant_time/gmp.h"
+#include "lib/constant_time/root.h"
+#include "lib/constant_time/rsa.h"
 
 static const char *const operation_names[] = {
     [ADD] = "add",

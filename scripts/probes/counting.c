@@ -8,8 +8,8 @@
 #include <stdatomic.h>
 #include <x86intrin.h>
 
+#include "lib/signer.h"
 #include "report/live.h"
-#include "signer.h"
 
 enum { MAX_THREADS = 1024 };
 

@@ -2,7 +2,7 @@
  *
  * Usage: first_use SEED KEY_DIRECTORY. Cases: "KEY in-process".
  */
-#include "signer.h"
+#include "lib/signer.h"
 
 static const char *directory, *case_name;
 

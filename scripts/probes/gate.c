@@ -10,8 +10,8 @@
  *     modexp-single BITS                 its private exponent at once
  */
 #define OPENSSL_SUPPRESS_DEPRECATED
-#include "operands.h"
-#include "signer.h"
+#include "lib/operands.h"
+#include "lib/signer.h"
 
 /* Sixteen turns of signing make one blinding cycle. */
 enum { SIGNATURES_PER_TURN = BLINDING_CYCLE / 16, MAX_KEYS = 8, POOL = 4 };

@@ -7,7 +7,7 @@
  *     limb      one random limb
  *     NUMBER    that number; NUMBER-even makes m even, as in key generation
  */
-#include "operands.h"
+#include "lib/operands.h"
 
 /* Calls go round a pool of operands. A branch predictor would learn one pair by heart, which
  * flatters variable-time code. Long operands are beyond it anyway, and slow to choose. */

@@ -10,9 +10,9 @@
 #include <inttypes.h>
 #include <openssl/dsa.h>
 
-#include "boringssl_peer.h"
-#include "ipp_peer.h"
-#include "seeded_rand.h"
+#include "lib/seeded_rand.h"
+#include "peers/boringssl.h"
+#include "peers/ipp.h"
 
 static uint64_t seed;
 static int bits, ipp_rounds;

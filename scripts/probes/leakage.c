@@ -13,8 +13,8 @@
 #include "../../shim/kernels/inverse/inverse.h"
 #include "../../shim/kernels/modexp/modexp.h"
 #include "../../shim/kernels/modexp/remainder.h"
-#include "leakage_wrappers.h"
-#include "worker.h"
+#include "lib/leakage/wrappers.h"
+#include "lib/worker.h"
 
 enum { MAX_LIMBS = 64, BATCH = 16, MAX_TIMINGS = 1 << 21, MIN_TIMINGS = 128, CROP_SAMPLE = 4096 };
 

@@ -6,8 +6,8 @@
  */
 #define OPENSSL_SUPPRESS_DEPRECATED
 
-#include "modexp_field.h"
-#include "modexp_rsa.h"
+#include "lib/modexp/field.h"
+#include "lib/modexp/rsa.h"
 
 enum { BLINDING_CYCLE = 32, MAX_CYCLED_BITS = 4096 };
 

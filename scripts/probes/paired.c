@@ -10,7 +10,7 @@
 #define OPENSSL_SUPPRESS_DEPRECATED
 #include <stdbool.h>
 
-#include "signer.h"
+#include "lib/signer.h"
 
 enum { BLINDED, UNBLINDED, UNBLINDED_AGAIN, SIDES };
 enum { MAX_PASSES = 16 };

@@ -6,7 +6,7 @@
  */
 #include <pthread.h>
 
-#include "signer.h"
+#include "lib/signer.h"
 
 enum { MAX_THREADS = 1024, MAX_SIGNATURES = 1 << 16 };
 

@@ -69,7 +69,7 @@ PROBE = """
     ],
 )
 def test_a_probe_checks_its_clock_too(tmp_path, pace, nap, seconds, fault):
-    include = Path(__file__).parents[2] / "scripts/probes"
+    include = Path(__file__).parents[2] / "scripts/probes/lib"
     probe = compile_c(tmp_path / "probe", PROBE, f"-I{include}", f"-DPACE={pace}", f"-DNAP={nap}")
     log = tmp_path / "log"
     with (

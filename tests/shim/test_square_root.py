@@ -8,7 +8,7 @@ import pytest
 from shim_support import COMPILERS, ROOT, compile_c, plant
 from trace_support import trace
 
-SOURCE = "scripts/probes/square_root/square_root.c"
+SOURCE = "scripts/probes/lib/square_root/square_root.c"
 P224 = 2**224 - 2**96 + 1
 LONG_PRIMES = [2**254 + 79, 2**254 + 153, P224, 2**255 - 19, 2**256 - 189, 2**64 - 2**32 + 1]
 LONG_PRIMES += [2**251 + 17 * 2**192 + 1]
@@ -50,7 +50,7 @@ def hard_values(p):
 
 
 def broken(directory, right, wrong):
-    for folder in ("scripts/probes/square_root", "shim/kernels"):
+    for folder in ("scripts/probes/lib/square_root", "shim/kernels"):
         shutil.copytree(ROOT / folder, directory / folder)
     plant(directory / SOURCE, right, wrong)
     return directory / SOURCE

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../../../scripts/probes/square_root/square_root.h"
+#include "../../../scripts/probes/lib/square_root/square_root.h"
 #include "trace.h"
 
 static struct root_field field;

@@ -5,7 +5,7 @@
 #include <dlfcn.h>
 #include <stddef.h>
 
-#include "worker.h"
+#include "../lib/worker.h"
 
 #define GMP_MISSING "libgmp.so.10 was not found (Debian: libgmp10)"
 

@@ -5,7 +5,7 @@
 #include <openssl/dsa.h>
 #include <openssl/rand.h>
 
-#include "ipp_peer.h"
+#include "ipp.h"
 
 enum { IPP_SIGNATURE_VALID = 0, IPP_DSA_ORDER_BYTES = 20 };
 

@@ -7,8 +7,8 @@
 
 #include <openssl/rsa.h>
 
-#include "peer.h"
-#include "seeded_rand.h"
+#include "../../peers/peer.h"
+#include "../seeded_rand.h"
 
 enum { RSA_BLINDING_CYCLE = 32 };
 enum rsa_kind { UNBLINDED, BLINDED, THREE_PRIMES, RSA_KINDS };

@@ -4,8 +4,8 @@
 #ifndef PROBES_CONSTANT_TIME_GMP_H
 #define PROBES_CONSTANT_TIME_GMP_H
 
-#include "constant_time_sets.h"
-#include "gmp_peer.h"
+#include "../../peers/gmp.h"
+#include "sets.h"
 
 typedef uint64_t limb;
 typedef limb gmp_limbwise(limb *r, const limb *a, const limb *b, long n);

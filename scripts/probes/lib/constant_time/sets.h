@@ -2,7 +2,7 @@
 #ifndef PROBES_CONSTANT_TIME_SETS_H
 #define PROBES_CONSTANT_TIME_SETS_H
 
-#include "operands.h"
+#include "../operands.h"
 
 /* Calls go round several sets, so that a branch predictor does not learn one by heart. */
 enum { SETS = 16, MAX_BITS = 4096, MAX_LIMBS = MAX_BITS / 64 };

@@ -7,10 +7,10 @@
 #include <openssl/rand.h>
 #include <openssl/sha.h>
 
-#include "boringssl_peer.h"
-#include "crypto_mb_peer.h"
-#include "ipp_peer.h"
-#include "modexp_library.h"
+#include "../../peers/boringssl.h"
+#include "../../peers/crypto_mb.h"
+#include "../../peers/ipp.h"
+#include "library.h"
 
 enum { MESSAGE_BYTES = 20 }; /* OAEP has room for 22 in 512 bits */
 enum rsa_operation { SIGN, DECRYPT, VERIFY, ENCRYPT, RSA_OPERATIONS };

@@ -10,7 +10,7 @@
 #include <openssl/evp.h>
 #include <openssl/pem.h>
 
-#include "operands.h"
+#include "../lib/operands.h"
 
 static void *peer_library;
 

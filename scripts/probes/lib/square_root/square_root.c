@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "../../../shim/kernels/limbs.h"
+#include "../../../../shim/kernels/limbs.h"
 
 enum { N = ROOT_LIMBS, WINDOW = 4, MAX_NON_SQUARE = 1 << 12 };
 typedef uint64_t element[N];

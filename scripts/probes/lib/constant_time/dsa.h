@@ -4,7 +4,7 @@
 
 #include <openssl/dsa.h>
 
-#include "constant_time_rsa.h"
+#include "rsa.h"
 
 /* A longer search would take most of the study's time. */
 enum { SEARCH_P_BITS = 1024, SEARCH_Q_BITS = 160 };

@@ -2,9 +2,9 @@
 #ifndef PROBES_MODEXP_FIELD_H
 #define PROBES_MODEXP_FIELD_H
 
-#include "boringssl_peer.h"
-#include "ipp_field_peer.h"
-#include "modexp_library.h"
+#include "../../peers/boringssl.h"
+#include "../../peers/ipp_field.h"
+#include "library.h"
 
 static struct {
     EVP_PKEY_CTX *deriving;

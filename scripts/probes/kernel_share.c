@@ -14,8 +14,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "confinement.h"
 #include "hooks/inverse/find.h"
+#include "lib/kernel_share/confinement.h"
 #include "libcrypto/redirect.h"
 #include "libcrypto/registry.h"
 

@@ -2,8 +2,8 @@
 #ifndef PROBES_CONSTANT_TIME_ROOT_H
 #define PROBES_CONSTANT_TIME_ROOT_H
 
-#include "operands.h"
-#include "square_root/square_root.h"
+#include "../operands.h"
+#include "../square_root/square_root.h"
 
 /* BN_mod_sqrt's time depends much on the square, so there are more than elsewhere. */
 enum { ROOT_SQUARES = 64 };
