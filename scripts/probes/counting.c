@@ -6,9 +6,9 @@
  */
 #include <pthread.h>
 #include <stdatomic.h>
-#include <x86intrin.h>
 
 #include "lib/signer.h"
+#include "lib/ticks.h"
 #include "report/live.h"
 
 enum { MAX_THREADS = 1024 };
@@ -16,14 +16,6 @@ enum { MAX_THREADS = 1024 };
 static EVP_PKEY *key;
 static long signatures, counts;
 static atomic_ullong counting, signing;
-
-static unsigned long long ticks(void)
-{
-    _mm_lfence();
-    const unsigned long long now = __rdtsc();
-    _mm_lfence();
-    return now;
-}
 
 static void *sign_and_count(void *unused)
 {
@@ -33,12 +25,12 @@ static void *sign_and_count(void *unused)
     live_count(COUNT_PRIVATE_OPS);
     unsigned long long in_counts = 0, in_signatures = 0;
     for (long i = 0; i < signatures; i++) {
-        const unsigned long long start = ticks();
+        const unsigned long long start = fenced_ticks();
         signer_sign(&signer);
-        const unsigned long long middle = ticks();
+        const unsigned long long middle = fenced_ticks();
         for (long n = 0; n < counts; n++)
             live_count((enum counter)(n * 3 % COUNTER_COUNT));
-        in_counts += ticks() - middle;
+        in_counts += fenced_ticks() - middle;
         in_signatures += middle - start;
     }
     signer_close(&signer);

@@ -14,6 +14,7 @@
 #include "../../shim/kernels/modexp/modexp.h"
 #include "../../shim/kernels/modexp/remainder.h"
 #include "lib/leakage/wrappers.h"
+#include "lib/ticks.h"
 #include "lib/worker.h"
 
 enum { MAX_LIMBS = 64, BATCH = 16, MAX_TIMINGS = 1 << 21, MIN_TIMINGS = 128, CROP_SAMPLE = 4096 };
@@ -157,14 +158,6 @@ static void make_operands(struct operands *out, int random)
     }
 }
 
-static uint64_t fenced_ticks(void)
-{
-    _mm_lfence();
-    uint64_t now = __rdtsc();
-    _mm_lfence();
-    return now;
-}
-
 static void time_batch(size_t first)
 {
     static struct operands batch[BATCH];
@@ -200,24 +193,17 @@ static void print_moments(size_t total, uint32_t limit, int random, double ns_pe
     printf(" %.0f %.6f %.6f", count, mean, count > 1 ? squares / (count - 1) : 0);
 }
 
-static double wall_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
-}
-
 static void take_turn(double warm_up_ns, double turn_ns)
 {
-    for (double end = wall_ns() + warm_up_ns; wall_ns() < end;)
+    for (double end = worker_wall_ns() + warm_up_ns; worker_wall_ns() < end;)
         time_batch(0);
-    double start = wall_ns();
+    double start = worker_wall_ns();
     uint64_t start_ticks = fenced_ticks();
     size_t total = 0;
-    for (; total < MIN_TIMINGS || (total < MAX_TIMINGS && wall_ns() - start < turn_ns);
+    for (; total < MIN_TIMINGS || (total < MAX_TIMINGS && worker_wall_ns() - start < turn_ns);
          total += BATCH)
         time_batch(total);
-    double ns_per_tick = (wall_ns() - start) / (double)(fenced_ticks() - start_ticks);
+    double ns_per_tick = (worker_wall_ns() - start) / (double)(fenced_ticks() - start_ticks);
 
     static uint32_t sorted[CROP_SAMPLE];
     size_t count = total < CROP_SAMPLE ? total : CROP_SAMPLE;

@@ -23,31 +23,24 @@ static long thread_count;
 static double warm_up_length, turn_length;
 static pthread_barrier_t warm;
 
-static double wall_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
-}
-
 static void *sign_for_a_turn(void *argument)
 {
     struct thread *self = argument;
     struct signer signer;
     signer_open(&signer, key);
-    double until = wall_ns() + warm_up_length;
+    double until = worker_wall_ns() + warm_up_length;
     do
         signer_sign(&signer);
-    while (wall_ns() < until);
+    while (worker_wall_ns() < until);
     pthread_barrier_wait(&warm);
 
     /* Locals, so that neighbouring threads write to no shared cache line. */
-    double start = wall_ns(), now = start;
+    double start = worker_wall_ns(), now = start;
     size_t count = 0;
     do {
         double before = now;
         signer_sign(&signer);
-        now = wall_ns();
+        now = worker_wall_ns();
         self->latencies[count++] = now - before;
     } while (now - start < turn_length && count < MAX_SIGNATURES);
     self->count = count;

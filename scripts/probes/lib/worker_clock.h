@@ -20,6 +20,11 @@ static inline double worker_now_ns(void)
     return worker_read_ns(CLOCK_PROCESS_CPUTIME_ID);
 }
 
+static inline double worker_wall_ns(void)
+{
+    return worker_read_ns(CLOCK_MONOTONIC);
+}
+
 struct worker_clocks {
     double cpu_ns, wall_ns, charged_ns;
     long sleeps;
@@ -31,7 +36,7 @@ static inline struct worker_clocks worker_clocks(void)
     getrusage(RUSAGE_SELF, &use);
     return (struct worker_clocks){
         .cpu_ns = worker_now_ns(),
-        .wall_ns = worker_read_ns(CLOCK_MONOTONIC),
+        .wall_ns = worker_wall_ns(),
         .charged_ns = (double)(use.ru_utime.tv_sec + use.ru_stime.tv_sec) * 1e9 +
                       (double)(use.ru_utime.tv_usec + use.ru_stime.tv_usec) * 1e3,
         .sleeps = use.ru_nvcsw,
