@@ -9,7 +9,7 @@
 #include "lib/modexp/field.h"
 #include "lib/modexp/rsa.h"
 
-enum { BLINDING_CYCLE = 32, MAX_CYCLED_BITS = 4096 };
+enum { MAX_CYCLED_BITS = 4096 };
 
 static const char *directory;
 

@@ -19,7 +19,7 @@ static const char *directory;
 static uint64_t random_state;
 static RSA *rsa;
 static bool decrypting;
-static unsigned char ciphertext[MAX_RSA_BYTES], output[MAX_RSA_BYTES];
+static unsigned char ciphertext[KEY_MAX_BYTES], output[KEY_MAX_BYTES];
 
 static void use_key(void)
 {

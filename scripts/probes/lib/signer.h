@@ -1,36 +1,17 @@
-/* Keys from a study's directory (see measure/key_files.py), and signing through EVP. */
+/* Signing through EVP. */
 #ifndef PROBES_SIGNER_H
 #define PROBES_SIGNER_H
 
-#include <limits.h>
 #include <openssl/evp.h>
-#include <openssl/pem.h>
 #include <openssl/rsa.h>
 
-#include "worker.h"
-
-enum { BLINDING_CYCLE = 32, MAX_RSA_BYTES = 2048 };
+#include "keys.h"
 
 static const unsigned char signed_digest[32] = "stands for a SHA-256 digest";
 
-/* A case is "KEY WORDS": reads DIRECTORY/KEY.pem, which nothing has used yet. */
-static inline EVP_PKEY *key_of_case(const char *directory, const char *name)
-{
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/%.*s.pem", directory, (int)strcspn(name, " "), name);
-    FILE *file = fopen(path, "r");
-    if (!file)
-        worker_fail("the case's key file is missing");
-    EVP_PKEY *key = PEM_read_PrivateKey(file, NULL, NULL, NULL);
-    fclose(file);
-    if (!key || EVP_PKEY_get_size(key) > MAX_RSA_BYTES)
-        worker_fail("the case's key file holds no usable key");
-    return key;
-}
-
 struct signer {
     EVP_PKEY_CTX *context;
-    unsigned char signature[MAX_RSA_BYTES];
+    unsigned char signature[KEY_MAX_BYTES];
     size_t length;
 };
 

@@ -8,6 +8,7 @@
 #include <openssl/dsa.h>
 #include <openssl/rsa.h>
 
+#include "../lib/keys.h"
 #include "peer.h"
 
 /* For their types only. */

@@ -4,6 +4,7 @@
 
 #include <unistd.h>
 
+#include "../lib/keys.h"
 #include "peer.h"
 
 enum { MB_LANES = 8, MB_MAX_BITS = 4096 };

@@ -4,6 +4,7 @@
 #ifndef PROBES_IPP_PEER_H
 #define PROBES_IPP_PEER_H
 
+#include "../lib/keys.h"
 #include "peer.h"
 
 enum { IPP_INSUFFICIENT_ENTROPY = 25 };

@@ -41,7 +41,7 @@ static inline void dsa_sign_prepare(const char *directory, int key_bits, bool co
                                     struct workload *work)
 {
     if (!dsa_keys[constant]) {
-        EVP_PKEY *loaded = peer_read_key(directory, "dsa", key_bits, "");
+        EVP_PKEY *loaded = key_of_size(directory, "dsa", key_bits, "");
         MUST(dsa_keys[constant] = EVP_PKEY_get1_DSA(loaded));
         EVP_PKEY_free(loaded);
         if (!constant) {

@@ -7,10 +7,9 @@
 
 #include <openssl/rsa.h>
 
-#include "../../peers/peer.h"
+#include "../keys.h"
 #include "../seeded_rand.h"
 
-enum { RSA_BLINDING_CYCLE = 32 };
 enum rsa_kind { UNBLINDED, BLINDED, THREE_PRIMES, RSA_KINDS };
 
 static struct rsa_case {
@@ -74,7 +73,7 @@ static inline void rsa_decrypt_run(long count)
 static inline void rsa_load(const char *directory, int key_bits, bool constant, enum rsa_kind kind)
 {
     EVP_PKEY *loaded =
-        peer_read_key(directory, "rsa", key_bits, kind == THREE_PRIMES ? "-3primes" : "");
+        key_of_size(directory, "rsa", key_bits, kind == THREE_PRIMES ? "-3primes" : "");
     RSA *key = rsa_case->key = EVP_PKEY_get1_RSA(loaded); /* a copy, and the only one we use */
     EVP_PKEY_free(loaded);
     MUST(key && RSA_get_multi_prime_extra_count(key) == (kind == THREE_PRIMES));
@@ -112,7 +111,7 @@ static inline const char *rsa_prepare(const char *directory, int key_bits, bool 
         return "unblinded RSA, because it forces blinding on";
     }
     work->run = kind == THREE_PRIMES ? rsa_decrypt_run : rsa_run;
-    work->granule = RSA_BLINDING_CYCLE;
+    work->granule = BLINDING_CYCLE;
     return NULL;
 }
 

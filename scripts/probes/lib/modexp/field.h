@@ -134,7 +134,7 @@ static inline void dsa_check(void)
 static inline void dsa_select(const char *directory, long bits)
 {
     if (!dsa.p) {
-        EVP_PKEY *key = peer_read_key(directory, "dsa", bits, "");
+        EVP_PKEY *key = key_of_size(directory, "dsa", bits, "");
         MUST((dsa.signing = EVP_PKEY_CTX_new(key, NULL)) && EVP_PKEY_sign_init(dsa.signing) > 0);
         MUST(dsa.verifying = EVP_PKEY_CTX_new(key, NULL));
         MUST(EVP_PKEY_verify_init(dsa.verifying) > 0);

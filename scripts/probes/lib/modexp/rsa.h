@@ -182,7 +182,7 @@ static inline void rsa_choose_expected(BIGNUM *const parts[KEY_PARTS])
 static inline void rsa_load(const char *directory, long bits)
 {
     struct rsa_key *key = rsa_key;
-    key->openssl = peer_read_key(directory, "rsa", bits, "");
+    key->openssl = key_of_size(directory, "rsa", bits, "");
     key->length = EVP_PKEY_get_size(key->openssl);
     key->contexts[SIGN] = rsa_context(EVP_PKEY_sign_init, RSA_PKCS1_PADDING, EVP_sha256());
     key->contexts[VERIFY] = rsa_context(EVP_PKEY_verify_init, RSA_PKCS1_PADDING, EVP_sha256());
