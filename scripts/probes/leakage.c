@@ -7,12 +7,12 @@
 #include <openssl/bn.h>
 #include <x86intrin.h>
 
-#include "../../shim/families.h"
-#include "../../shim/kernels/addsub/addsub.h"
-#include "../../shim/kernels/cpu.h"
-#include "../../shim/kernels/inverse/inverse.h"
-#include "../../shim/kernels/modexp/modexp.h"
-#include "../../shim/kernels/modexp/remainder.h"
+#include "families.h"
+#include "kernels/addsub/addsub.h"
+#include "kernels/cpu.h"
+#include "kernels/inverse/inverse.h"
+#include "kernels/modexp/modexp.h"
+#include "kernels/modexp/remainder.h"
 #include "lib/leakage/wrappers.h"
 #include "lib/ticks.h"
 #include "lib/worker.h"

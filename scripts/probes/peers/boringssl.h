@@ -1,8 +1,8 @@
 /* BoringSSL as an optional peer, loaded at run time. Functions that it shares with OpenSSL
  * take their types from OpenSSL's headers, but its objects must only go to PEER() functions.
  */
-#ifndef PROBES_BORINGSSL_PEER_H
-#define PROBES_BORINGSSL_PEER_H
+#ifndef PROBES_PEERS_BORINGSSL_H
+#define PROBES_PEERS_BORINGSSL_H
 
 #include <openssl/dh.h>
 #include <openssl/dsa.h>

@@ -1,6 +1,6 @@
 /* Intel's crypto_mb as an optional peer, loaded at run time: eight raw RSA operations at once. */
-#ifndef PROBES_CRYPTO_MB_PEER_H
-#define PROBES_CRYPTO_MB_PEER_H
+#ifndef PROBES_PEERS_CRYPTO_MB_H
+#define PROBES_PEERS_CRYPTO_MB_H
 
 #include <unistd.h>
 

@@ -1,6 +1,6 @@
 /* GMP as an optional peer: loaded at run time, so a probe builds and runs without it. */
-#ifndef PROBES_GMP_PEER_H
-#define PROBES_GMP_PEER_H
+#ifndef PROBES_PEERS_GMP_H
+#define PROBES_PEERS_GMP_H
 
 #include <dlfcn.h>
 #include <stddef.h>

@@ -1,8 +1,8 @@
 /* Intel IPP Cryptography's RSA as an optional peer: declared here and loaded at run time, so a
  * probe builds without its headers. Its contexts are opaque blocks that the caller allocates.
  */
-#ifndef PROBES_IPP_PEER_H
-#define PROBES_IPP_PEER_H
+#ifndef PROBES_PEERS_IPP_H
+#define PROBES_PEERS_IPP_H
 
 #include "../lib/keys.h"
 #include "peer.h"

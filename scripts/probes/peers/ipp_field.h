@@ -1,6 +1,6 @@
 /* Intel IPP Cryptography's DH and DSA, on OpenSSL's keys and with its encoding of signatures. */
-#ifndef PROBES_IPP_FIELD_PEER_H
-#define PROBES_IPP_FIELD_PEER_H
+#ifndef PROBES_PEERS_IPP_FIELD_H
+#define PROBES_PEERS_IPP_FIELD_H
 
 #include <openssl/dsa.h>
 #include <openssl/rand.h>

@@ -7,8 +7,8 @@
 
 #include <openssl/bn.h>
 
-#include "../../../../shim/libcrypto/bignum.h"
 #include "../worker.h"
+#include "libcrypto/bignum.h"
 
 enum { WRAPPER_LIMBS = 9, WRAPPER_ROOM = WRAPPER_LIMBS + 2 };
 
