@@ -1,4 +1,4 @@
-"""Runs the lines of docs/guide-server.md on a host whose /etc, /run, /var and port are private."""
+"""Runs the guide, "Running a server" in docs/shim.md, with a private /etc, /run, /var and port."""
 
 import contextlib
 import json
@@ -16,7 +16,8 @@ import psutil
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-GUIDE = (ROOT / "docs" / "guide-server.md").read_text()
+PAGE = (ROOT / "docs" / "shim.md").read_text()
+(GUIDE,) = re.findall(r"(?ms)^## Running a server\n(.*?)^## ", PAGE)
 BLOCKS = re.findall(r"(?ms)^```\w+\n(.*?)^```", GUIDE)
 # Each block of the guide, by words that it alone has.
 STEPS = {
