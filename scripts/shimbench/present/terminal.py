@@ -1,6 +1,7 @@
 """Paragraphs and tables within 100 columns. Plain text in a pipe, and under NO_COLOR."""
 
 import os
+import re
 import textwrap
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -34,11 +35,7 @@ def page(blocks: Iterable[Block]) -> str:
     console.width = min(console.width, WIDTH) if console.is_terminal else WIDTH
 
     def say(text: str, style: str = "") -> None:
-        # A path or a flag stays in one piece, to be copied.
-        lines = textwrap.fill(
-            printable(text), console.width, break_long_words=False, break_on_hyphens=False
-        )
-        console.print(Text(lines, style), soft_wrap=True)
+        console.print(Text(_filled(printable(text), console.width), style), soft_wrap=True)
 
     with console.capture() as capture:
         for block in blocks:
@@ -46,10 +43,21 @@ def page(blocks: Iterable[Block]) -> str:
                 if block.title:
                     say(block.title, "bold")
                 for part in _fitted(block, console.width):
-                    console.print(part, "")
+                    console.print(part, "", crop=False)
             else:
                 say(*(block if isinstance(block, Styled) else [block]))
     return "".join(f"{line.rstrip()}\n" for line in capture.get().splitlines())
+
+
+def _filled(text: str, width: int) -> str:
+    """A path, a flag or a `command` stays in one piece, to be copied."""
+
+    def glued(command: re.Match[str]) -> str:
+        return command[0].replace(" ", "\N{NBSP}") if len(command[0]) <= width else command[0]
+
+    text = re.sub(r"`[^`]*`\S*", glued, text)
+    lines = textwrap.fill(text, width, break_long_words=False, break_on_hyphens=False)
+    return lines.replace("\N{NBSP}", " ")
 
 
 def _fitted(table: Table, room: int) -> Iterator[RichTable]:
@@ -64,7 +72,10 @@ def _fitted(table: Table, room: int) -> Iterator[RichTable]:
         folded = [heading[:FOLDED_HEADING] for heading in headings]
         widths = [max(map(cell_len, column)) for column in zip(folded, *rows, strict=True)]
         if len(widths) == 2:
-            widths = [first := min(widths[0], room // 2), min(widths[1], room - first - GAP)]
+            first = min(widths[0], room // 2)
+            rows = [[name, _filled(text, room - first - GAP)] for name, text in rows]
+            lines = [folded[1], *(line for _, text in rows for line in text.splitlines())]
+            widths = [first, max(map(cell_len, lines))]
         elif sum(widths) + GAP * (len(widths) - 1) > room:
             widths = [min(width, room * 2 // 5) for width in widths]
     parts = [[0]]
@@ -75,6 +86,7 @@ def _fitted(table: Table, room: int) -> Iterator[RichTable]:
     for part in parts:
         drawn = RichTable(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0))
         drawn.pad_edge, drawn.header_style, drawn.show_header = False, "", any(headings)
+        drawn.width = sum(widths[n] + GAP for n in part) - GAP  # a long path may pass the edge
         for n in part:
             drawn.add_column(Text(headings[n]), overflow="fold", width=widths[n])
             drawn.columns[-1].justify = "right" if table.numeric[n] else "left"
