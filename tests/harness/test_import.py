@@ -203,9 +203,22 @@ def test_unusable_input_names_the_cause(content, cause):
         read(content)
 
 
-def test_powershell_appending_utf16_to_a_plain_file_loses_neither_run():
-    narrow, wide = (HEADER + ROW).encode(), (HEADER + FASTER_ROW).encode("utf-16")
-    assert len(parse(narrow + wide, "a")) == len(parse(wide + narrow, "b")) == 2
+ENCODINGS = ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+
+
+@pytest.mark.parametrize("first", ENCODINGS)
+@pytest.mark.parametrize("second", ENCODINGS)
+@pytest.mark.parametrize("padding", ["", " "], ids=["even", "odd"])
+def test_joined_files_lose_no_run_and_only_mixed_ones_are_refused(first, second, padding):
+    joined = f"# old\r\n{HEADER}{ROW}".encode(first)
+    joined += f"# new{padding}\r\n{HEADER}{FASTER_ROW}".encode(second)
+    try:
+        found = [(run.label, run.rates[2048]["sign"]) for run in parse(joined, "a")]
+    except InputError as error:
+        assert first != second
+        assert "a: mixes two encodings" in str(error)
+    else:
+        assert found == [("old", 1250), ("new", 2000)]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
@@ -242,6 +255,12 @@ def test_an_import_is_reported_and_plotted_as_single_samples(tmp_path):
     assert "95%" not in shown
     assert {(e.unit, e.interval.bounds) for e in report.summary.estimates} == {("ops/s", None)}
     assert cli.main(["import", *files, "--out", str(out)]) == 2
+
+
+def test_the_text_fits_the_screen(tmp_path, capsys):
+    (tmp_path / "paste").write_text(f"# {'a long heading ' * 9}\n{ROW}")
+    assert cli.main(["import", str(tmp_path / "paste"), *map(str, RECORDED.glob("*.txt"))]) == 0
+    assert max(map(len, capsys.readouterr().out.splitlines())) <= 100
 
 
 def test_a_flood_of_runs_is_cut_short_in_tables_only(tmp_path, capsys, monkeypatch):

@@ -16,9 +16,14 @@ OPENERS |= {Kind.ELAPSED, Kind.FAILURE, Kind.ENGINE, Kind.COMMAND}
 
 def parse(data: bytes, source: str) -> list[Reading]:
     """At least one run, or an InputError that says why there is none."""
-    parser = _Parser(source)
+    decoded, parser = text.decode(data), _Parser(source)
+    if text.is_garbled(decoded, data):
+        raise InputError(
+            f"{source}: mixes two encodings, as after PowerShell's >> to another shell's file, or "
+            "is damaged: save each run in a file of its own"
+        )
     try:
-        for number, raw in text.numbered_lines(text.decode(data)):
+        for number, raw in text.numbered_lines(decoded):
             parser.take(number, classify(raw))
         return parser.finish()
     except ValueError as error:

@@ -2,12 +2,10 @@
 
 import html
 import math
-import os
 import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
 
 from shimbench.errors import InputError
 
@@ -16,10 +14,8 @@ MAX_BYTES = 16 << 20
 # Only `compiler:` is ever longer. With lines bounded, so is every pattern's work on one.
 MAX_LINE = 400
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
-APPENDED = re.compile(rb"(?<=\0)(?=[^\0]*?(?:sign/s|\+F2:| bits ))")
-"""Where one shell's >> has added a run to another's UTF-16 file, making two files in one."""
-PADDING = re.compile("\0+|ÿþ|þÿ|ï»¿")
-"""What a file's padding, and another's byte order mark inside it, read as."""
+RESULT_MARKS = ("bits", "sign/s", "+F2:")
+MISREAD_BOM = re.compile("ÿþ|þÿ|ï»¿|\ufffe")
 LINE_END = re.compile(r"[\r\n\x85\u2028\u2029]|(?i:<br ?/?>)")
 DECORATION = re.compile(
     r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|\x1b\(B"  # terminal sequences
@@ -32,39 +28,34 @@ QUOTING = re.compile(r"^[> ]*(?:\d{4}-\d\d-\d\dT[\d:.]+Z )?")  # the time is a C
 
 
 def read(name: str) -> bytes:
-    if name == STDIN:
-        if sys.stdin is None:
-            raise InputError("standard input is closed: name a file")
-        return _read_limited(sys.stdin.buffer, "standard input")
-    with Path(name).open("rb") as file:
-        if os.fstat(file.fileno()).st_size > MAX_BYTES:
-            raise _too_large(name)
-        return _read_limited(file, name)
-
-
-def _read_limited(file: BinaryIO, name: str) -> bytes:
-    data = file.read(MAX_BYTES + 1)
+    if name != STDIN:
+        with Path(name).open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    elif sys.stdin is None:
+        raise InputError("standard input is closed: name a file")
+    else:
+        name, data = "standard input", sys.stdin.buffer.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
-        raise _too_large(name)
+        raise InputError(f"{name}: over {MAX_BYTES >> 20} MiB: keep only `openssl speed`'s output")
     return data
-
-
-def _too_large(name: str) -> InputError:
-    return InputError(f"{name}: over {MAX_BYTES >> 20} MiB: keep only `openssl speed`'s output")
 
 
 def decode(data: bytes) -> str:
     from charset_normalizer import from_bytes
 
-    return "".join(
-        str(from_bytes(part, cp_isolation=ENCODINGS, threshold=math.inf).best())
-        for part in APPENDED.split(data, maxsplit=1)
-    )
+    return str(from_bytes(data, cp_isolation=ENCODINGS, threshold=math.inf).best())
+
+
+def is_garbled(text: str, data: bytes) -> bool:
+    """Whether a part of `data` is in another encoding, so that its results would pass for prose."""
+    seen, written = text.replace("\0", ""), data.replace(b"\0", b"")
+    lost = any(seen.count(mark) < written.count(mark.encode()) for mark in RESULT_MARKS)
+    return lost or bool(MISREAD_BOM.search(text))
 
 
 def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
     """Those that are not blank, still to be cleaned."""
-    text = PADDING.sub("", text).replace("\r\r\n", "\n").replace("\r\n", "\n")
+    text = text.replace("\0", "").replace("\r\r\n", "\n").replace("\r\n", "\n")
     for number, line in enumerate(LINE_END.split(text), 1):
         if line := line.strip():
             yield number, line if len(line) <= MAX_LINE else _shortened(line)
