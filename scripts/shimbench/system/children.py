@@ -7,13 +7,15 @@ import re
 import shlex
 import signal
 import subprocess
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 from shimbench.errors import MeasurementError
+from shimbench.system import beacon
 
 Command = Sequence[str | Path]
 Process = subprocess.Popen[bytes]
@@ -22,7 +24,7 @@ Process = subprocess.Popen[bytes]
 # a stray SHIM_BLINDING or LD_PRELOAD in the user's shell would mislabel a configuration.
 PASSED_ON = ("LD_LIBRARY_PATH", "OPENSSL_CONF", "OPENSSL_ia32cap", "OPENSSL_MODULES")
 PR_SET_PDEATHSIG = 1
-LIBCRYPTO = re.compile(r"/.*/libcrypto[^/\s]*\.so[^/\s]*$", re.MULTILINE)
+LIBCRYPTO = re.compile(r"/.*/libcrypto[^/\s]*\.so[^/\s]*$")
 
 
 def passed_on() -> dict[str, str]:
@@ -79,6 +81,42 @@ def spawn(
             stack.enter_context(process)
             stack.callback(kill, process)
         yield process
+
+
+class Logged(NamedTuple):
+    """A child of which only standard error is kept, to explain its failure."""
+
+    name: str
+    process: Process
+    log: IO[bytes]
+
+    def wait(self, timeout: float, if_late: str) -> int:
+        try:
+            return self.process.wait(timeout)
+        except subprocess.TimeoutExpired:
+            raise self.failure(if_late) from None
+
+    def failure(self, what: str, cause: Exception | None = None) -> MeasurementError:
+        """What it printed may quote a secret, so that goes into notes, which are never stored."""
+        error = MeasurementError(f"{self.name} {what}")
+        for note in getattr(cause, "__notes__", ()):
+            error.add_note(note)
+        self.log.seek(max(0, self.log.seek(0, os.SEEK_END) - 4096))
+        if lines := last_lines(self.log.read().decode(errors="replace")):
+            error.add_note(lines.removeprefix("\n"))
+        return error
+
+
+@contextlib.contextmanager
+def logged(
+    name: str, command: Command, env: Mapping[str, str], cpu: int | None
+) -> Iterator[Logged]:
+    with tempfile.TemporaryFile() as log:
+        os.fchmod(log.fileno(), 0o622)  # it has no name, but another user may open /dev/stderr
+        with spawn(
+            command, env, cpu=cpu, stdout=subprocess.DEVNULL, stderr=log, name=name
+        ) as child:
+            yield Logged(name, child, log)
 
 
 def dying_with_us(head_start: float = 0) -> Callable[[], None]:
@@ -205,10 +243,10 @@ def cpu_seconds(pid: int) -> float:
 def mapped_libcrypto(process: Process) -> set[Path]:
     """Every libcrypto in a child's memory. Empty once the child has exited."""
     try:
-        maps = os.fsdecode(Path(f"/proc/{process.pid}/maps").read_bytes())
+        mapped = beacon.mappings(process.pid)
     except OSError:
         return set()
-    return {Path(path) for path in LIBCRYPTO.findall(maps)}
+    return {Path(each.path) for each in mapped if LIBCRYPTO.match(each.path) and not each.replaced}
 
 
 class LoaderTrace:

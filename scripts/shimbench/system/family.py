@@ -4,7 +4,7 @@ import contextlib
 import ctypes
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import psutil
 
@@ -12,6 +12,7 @@ from shimbench.system import children
 
 PR_SET_CHILD_SUBREAPER = 36
 WAITING = (psutil.CONN_LISTEN, psutil.CONN_NONE)
+WANTS_A_CPU = {psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP}
 POLL_SECONDS = 0.01
 SETTLING_SECONDS = 2
 
@@ -37,10 +38,8 @@ class Family:
         """A process may fork and exit while we look, so the dead must all be seen twice."""
         dead: set[psutil.Process] = set()
         while unseen := set(self.members()) - dead:
-            for member in unseen:
-                with contextlib.suppress(psutil.NoSuchProcess):
-                    if member.status() != psutil.STATUS_ZOMBIE:
-                        return True
+            if _states(unseen) - {psutil.STATUS_ZOMBIE}:
+                return True
             dead |= unseen
         return False
 
@@ -80,18 +79,11 @@ class Family:
         while True:
             time.sleep(2 * POLL_SECONDS)
             now = self.cpu_seconds()
-            rests = now - before < POLL_SECONDS / 100 and not self._wants_a_cpu()
+            # On a busy machine, a process that uses no time may just be waiting for its turn.
+            rests = now - before < POLL_SECONDS / 100 and not _states(self.members()) & WANTS_A_CPU
             if rests or time.monotonic() > deadline:
                 return self.cpu_seconds()
             before = now
-
-    def _wants_a_cpu(self) -> bool:
-        """On a busy machine, a process that uses no time may just be waiting for its turn."""
-        for member in self.members():
-            with contextlib.suppress(psutil.NoSuchProcess):
-                if member.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP):
-                    return True
-        return False
 
     def stop(self, seconds: float) -> None:
         """Asks politely, so that a server cleans up for its next start, and the shim reports."""
@@ -113,6 +105,14 @@ class Family:
                     os.waitpid(head.pid, 0)
                 except (psutil.Error, ChildProcessError):  # it has become another user
                     self._strangers.add(head)
+
+
+def _states(processes: Iterable[psutil.Process]) -> set[str]:
+    found: set[str] = set()
+    for process in processes:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            found.add(process.status())
+    return found
 
 
 @contextlib.contextmanager

@@ -5,14 +5,13 @@ import os
 import shutil
 import socket
 import ssl
-import subprocess
 import tempfile
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from shimbench.errors import InputError, MeasurementError
+from shimbench.errors import InputError
 from shimbench.system import children
 
 HOST = "127.0.0.1"
@@ -58,24 +57,19 @@ def command(directory: Path | str) -> list[str]:
 
 @dataclass(frozen=True)
 class Server:
-    process: children.Process
+    child: children.Logged
     port: int
     client: ssl.SSLContext
-    log: Path
 
-    def wait_until_listening(self, pid_file: Path) -> None:
-        """nginx writes that file once the port is its own, so we never connect to another's."""
-        deadline = time.monotonic() + TIMEOUT
-        while not pid_file.exists():
-            if self.process.poll() is not None or time.monotonic() > deadline:
-                raise self._failure("did not start")
-            time.sleep(0.005)
+    @property
+    def process(self) -> children.Process:
+        return self.child.process
 
     def cpu_seconds(self) -> float:
         try:
             return children.cpu_seconds(self.process.pid)
         except OSError:
-            raise self._failure("has no CPU clock") from None
+            raise self.child.failure("has no CPU clock") from None
 
     def handshakes(self, count: int) -> None:
         """One connection at a time, each with one request, read until the server closes it."""
@@ -87,23 +81,15 @@ class Server:
                         tls.sendall(b"GET / HTTP/1.0\r\n\r\n")
                         reply = replies.read()
                 if not reply.startswith(b"HTTP/1.1 204"):
-                    raise self._failure(f"answered {reply[:40]!r}")
+                    raise self.child.failure(f"answered {reply[:40]!r}")
         except OSError as error:
-            raise self._failure(f"failed a handshake: {error}") from None
+            raise self.child.failure(f"failed a handshake: {error}") from None
 
     def finish(self) -> None:
         """Lets nginx exit normally, which is when the shim writes its report."""
         self.process.terminate()
-        try:
-            status = self.process.wait(TIMEOUT)
-        except subprocess.TimeoutExpired:
-            raise self._failure(f"did not stop within {TIMEOUT} s") from None
-        if status:
-            raise self._failure(f"stopped with status {status}")
-
-    def _failure(self, what: str) -> MeasurementError:
-        output = self.log.read_text(errors="replace")
-        return MeasurementError(f"nginx {what}{children.last_lines(output)}")
+        if status := self.child.wait(TIMEOUT, f"did not stop within {TIMEOUT} s"):
+            raise self.child.failure(f"stopped with status {status}")
 
 
 @contextlib.contextmanager
@@ -112,15 +98,16 @@ def serving(key: Path, certificate: Path, env: Mapping[str, str], cpu: int) -> I
     client = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     client.check_hostname = False  # only this one certificate is trusted
     client.load_verify_locations(certificate)
-    with contextlib.ExitStack() as stack:
-        directory = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=key.parent)))
-        log = directory / "log"
+    with tempfile.TemporaryDirectory(dir=key.parent) as directory:
         with socket.create_server((HOST, 0)) as free:
             port = free.getsockname()[1]
         text = CONFIGURATION.format(host=HOST, port=port, certificate=certificate, key=key)
-        (directory / "nginx.conf").write_bytes(os.fsencode(text))
-        with log.open("wb") as errors:
-            spawning = children.spawn(command(directory), env, cpu=cpu, stderr=errors)
-            server = Server(stack.enter_context(spawning), port, client, log)
-        server.wait_until_listening(directory / "nginx.pid")
-        yield server
+        Path(directory, "nginx.conf").write_bytes(os.fsencode(text))
+        with children.logged("nginx", command(directory), env, cpu) as child:
+            # nginx writes that file once the port is its own, so we never connect to another's.
+            deadline = time.monotonic() + TIMEOUT
+            while not Path(directory, "nginx.pid").exists():
+                if child.process.poll() is not None or time.monotonic() > deadline:
+                    raise child.failure("did not start")
+                time.sleep(0.005)
+            yield Server(child, port, client)
