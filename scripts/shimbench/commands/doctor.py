@@ -2,9 +2,7 @@
 
 import ctypes
 import re
-import shutil
 import tempfile
-import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -14,8 +12,9 @@ from shimbench.data import cpu_mask
 from shimbench.data.model import Json
 from shimbench.errors import Exit, InputError
 from shimbench.measure import fast_verdict, hyperfine, proof
-from shimbench.present import wording
-from shimbench.system import assets, children, machine, openssl
+from shimbench.present import terminal
+from shimbench.present.summary import Table
+from shimbench.system import assets, children, machine, nginx, openssl
 from shimbench.system.configs import Config, Target
 
 SUMMARY = "say what SHIM_FAST will do here, which kernels run, and what is missing"
@@ -26,7 +25,6 @@ examples:
   shimbench doctor
   shimbench doctor --openssl ~/src/openssl/apps/openssl
 """
-WIDTH, MARGIN = 100, 11
 FAMILIES = {"addsub": "add/sub", "inverse": "inverse", "modexp": "modexp"}
 JOBS = {
     "pair": "RSA's private operation, by prime",
@@ -52,22 +50,9 @@ def main(argv: list[str]) -> int:
         key = Path(scratch, "key.pem")
         fast = _obstacle(target, key) or _sign(target.shimmed("fast", "", SHIM_FAST="on"), key)
         findings = [*_setting(target), *_switches(target, key, fast), *_tools()]
-    print(_wrapped(fast_verdict.of(fast), "", ""), end="\n\n")
-    for subject, text, _ in findings:
-        print(_wrapped(text, subject.ljust(MARGIN), " " * MARGIN))
+    table = Table("", ["", ""], [[subject, text] for subject, text, _ in findings])
+    print(terminal.page([fast_verdict.of(fast), "", table]).rstrip())
     return Exit.OK if all(finding.fine for finding in findings) else Exit.FAILED
-
-
-def _wrapped(text: str, first: str, rest: str) -> str:
-    """A path or a flag stays in one piece, to be copied."""
-    return textwrap.fill(
-        wording.printable(text),
-        WIDTH,
-        initial_indent=first,
-        subsequent_indent=rest,
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
 
 
 def _setting(target: Target) -> Iterator[Finding]:
@@ -108,7 +93,7 @@ def _switches(target: Target, key: Path, fast: Json | str) -> Iterator[Finding]:
         return
     if addsub["word_loops"]:
         yield Finding("reach", "full: libcrypto's own calls and its word loops")
-    elif library.get("link_time_optimised") and library["reach"] == "internal":
+    elif library["link_time_optimised"] and library["reach"] == "internal":
         yield Finding("reach", f"libcrypto's own calls, but {library['limit']}. Runs will say so.")
     else:
         mend = "To measure what is left, give --allow-partial."
@@ -128,21 +113,22 @@ def _family(report: Json, family: str) -> Iterator[str]:
     """What runs under SHIM_FAST=on."""
     use = report[family]
     if use["kernel"] == "off":
-        yield f"SHIM_FAST takes no kernel, because {use.get('why_not') or 'the shim stepped aside'}"
+        yield f"SHIM_FAST takes no kernel, because {use['why_not'] or 'the shim stepped aside'}"
     else:
         calls = sum(use.get(counter, 0) for counter in proof.COUNTERS)
         when = "by default" if family == "addsub" else "with SHIM_FAST=on"
         yield f"{use['kernel']} {when}; calls served in a signature: {calls:,}"
-        if (lengths := use.get("vector_from_bits")) and use["kernel"] != "scalar":
+        if family == "addsub" and use["kernel"] != "scalar":
+            lengths = use["vector_from_bits"]
             places = {"bignum": "BN calls", "in_place": "in place", "words": "word loops"}
             starts = (
                 f"{place} from {bits:,} bits" if (bits := lengths[name]) else f"{place} never"
                 for name, place in places.items()
             )
             yield f"{', '.join(starts)}; scalar below"
-        for job, spans in use.get("serves", {}).items():
+        for job, spans in use["serves"].items() if family == "modexp" else ():
             sizes = ", ".join(f"{low:,} to {high:,} bits" for low, high in spans)
-            yield f"{JOBS.get(job, job)}: {sizes or 'left to libcrypto'}"
+            yield f"{JOBS[job]}: {sizes or 'left to libcrypto'}"
     kernels = report["kernels"][family]
     if usable := [kernel["name"] for kernel in kernels if kernel["runs"]]:
         yield f"SHIM_{family.upper()} can force {', '.join(usable)}"
@@ -167,21 +153,22 @@ def _sign(config: Config, key: Path) -> Json | str:
     if result.returncode:
         lines = result.stderr.splitlines() or [f"signing ended with status {result.returncode}"]
         return lines[-1].removeprefix("libshim: ")
-    report = proof.read_report(log)
-    if not report:
-        return "shim not loaded: it left no report. Build it again."
-    return report if "fast" in report else "this shim is older than SHIM_FAST. Build it again."
+    return proof.read_report(log) or "shim not loaded: it left no report. Build it again."
 
 
 def _tools() -> Iterator[Finding]:
     try:
         ctypes.CDLL("libgmp.so.10")
     except OSError:
-        yield Finding("missing", "GMP, a peer in some studies: apt-get install libgmp10")
-    try:
-        hyperfine.require()
-    except InputError as error:
-        needed = "`make bench`, first-use, startup and `compare` without --load need it."
-        yield Finding("missing", f"{error}. {needed}")
-    if not (shutil.which("nginx") or shutil.which("/usr/sbin/nginx")):
-        yield Finding("missing", "nginx, for the tls study: apt-get install nginx-light")
+        yield Finding("missing", "GMP, a peer in some studies: `apt-get install libgmp10`")
+    for require, needed in (
+        (
+            hyperfine.require,
+            "`make bench`, first-use, startup and `compare` without --load need it",
+        ),
+        (nginx.require, "The tls study needs it"),
+    ):
+        try:
+            require()
+        except InputError as error:
+            yield Finding("missing", f"{error}. {needed}.")

@@ -44,8 +44,10 @@ def _require_kernels(wanted: dict[str, str], shim: Path) -> None:
         listed = Target(openssl.locate(), shim).listed_kernels
     except InputError:  # there is no openssl to ask it in
         return
+    if not listed:  # that openssl left no report
+        return
     for family, kernel in wanted.items():
-        names = [each["name"] for each in listed.get(family, [])]
-        if names and kernel not in names:
+        names = [each["name"] for each in listed[family]]
+        if kernel not in names:
             choices = ", ".join([*WORDS[family], *names])
             raise InputError(f"--{family}: invalid choice: {kernel!r}: use one of {choices}")
