@@ -52,7 +52,8 @@ def test_only_one_who_was_told_the_path_reaches_a_file(tmp_path):
 
 
 def test_the_witness_cannot_be_found_by_looking(tmp_path):
-    with reporting.Watch(tmp_path / "report") as watch:
+    with SharedFolder() as folder:
+        watch = reporting.Watch(tmp_path / "report", folder)
         witness = watch.env["SHIM_WITNESS"]
         top = Path(witness).parents[1]
         assert nobody_can(f"printf L >>{witness}")

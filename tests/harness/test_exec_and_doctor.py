@@ -12,6 +12,7 @@ from harness_support import ROOT, SHIMBENCH, compile_c, environment, lto_stand_i
 
 from shimbench import cli
 from shimbench.system import assets, configs, openssl, reporting
+from shimbench.system.shared_folder import SharedFolder
 
 
 def test_exec_sets_the_switches(tmp_path):
@@ -67,11 +68,13 @@ LOAD = "import ctypes, os; ctypes.CDLL('libcrypto.so.3'); "
         ("log", ["no-such-program"], 2, "cannot run"),
     ],
 )
-def test_exec_says_in_one_line_why_there_is_no_report(tmp_path, report, command, status, line):
+def test_exec_says_once_why_there_is_no_report(tmp_path, report, command, status, line):
     (scratch := tmp_path / "scratch").mkdir()
     result = shimbench("exec", "--report", report, *command, cwd=tmp_path, TMPDIR=str(scratch))
-    (only,) = result.stderr.splitlines()
+    _, only = " ".join(result.stderr.split()).split("shimbench: ")
+    assert result.stderr.startswith("shimbench: ")
     assert line in only
+    assert max(map(len, result.stderr.splitlines())) <= 100
     assert result.returncode == status
     assert list(scratch.iterdir()) == []
 
@@ -95,7 +98,8 @@ def test_a_watch_sums_the_counts_of_new_lines_alone(tmp_path):
     env = configs.preload({"PATH": os.defpath, "SHIM_FAST": "on"}, assets.shim_library())
     log, make_key = tmp_path / "log", "openssl genrsa 1024 >/dev/null; "
     log.write_text("an earlier line\n")
-    with reporting.Watch(log) as watch:
+    with SharedFolder() as folder:
+        watch = reporting.Watch(log, folder)
         assert watch.total() == reporting.NO_LIBCRYPTO
         subprocess.run(["sh", "-c", 2 * make_key], env=env | watch.env, check=True)
         total = watch.total()
@@ -133,7 +137,6 @@ def test_exec_works_from_a_path_with_spaces(tmp_path):
         (["--blinding", "of", "--", "true"], "invalid choice"),
         (["--inverse", "avx3", "--", "true"], "use one of on, off, avx2, scalar"),
         (["--shim", "absent.so", "--", "true"], "--shim absent.so: no such file"),
-        (["--fast", "--shim", sys.executable, "true"], "has no SHIM_FAST"),
         (["--", "no-such-program"], "cannot run 'no-such-program'"),
     ],
 )
@@ -141,6 +144,14 @@ def test_exec_refuses_bad_usage(argv, message):
     result = shimbench("exec", *argv)
     assert result.returncode == 2
     assert message in result.stderr
+
+
+@pytest.mark.parametrize("argv", [["doctor"], ["exec", "--fast", "true"]])
+def test_a_shim_from_before_shim_fast_is_refused(tmp_path, argv):
+    (old := tmp_path / "libshim.so").write_bytes(b"SHIM_BLINDING\0SHIM_ADDSUB\0")
+    result = shimbench(argv[0], "--shim", old, *argv[1:])
+    assert result.returncode == 2
+    assert "older than SHIM_FAST" in result.stderr
 
 
 def test_doctor_finds_full_reach(capsys):

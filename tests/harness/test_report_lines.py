@@ -149,6 +149,12 @@ def test_a_damaged_line_is_warned_of(summed, kind):
     assert document["warnings"] == ["0: left out what is torn, or is not the shim's, at line 4"]
 
 
+def test_a_long_warning_fits_the_screen(report):
+    errors = report((THREE * 40 + DAMAGE["torn"]) * 20)[2]
+    assert " ".join(errors.split()).endswith("at lines 121, 242, 363, 484, 605 and 15 more")
+    assert max(map(len, errors.splitlines())) <= 100
+
+
 def test_an_empty_file_among_others_is_only_warned_of(summed):
     assert summed(THREE, "")["warnings"] == ["1 is empty"]
 

@@ -106,7 +106,7 @@ def test_it_agrees_with_the_report(start, status, tmp_path):
     asked = start(*orders, shim=accelerating_shim(), SHIM_FAST="on")
     (process,) = status(asked.pid)["processes"]
     reporting = start(*orders, shim=accelerating_shim(), SHIM_FAST="on", SHIM_REPORT=str(report))
-    whole = live.total_report([reporting.pid])
+    whole = live.as_report(*live.census([psutil.Process(reporting.pid)]))
     reporting.process.communicate()
     line = json.loads(report.read_text())
 
@@ -316,6 +316,18 @@ def test_watch_shows_rates_and_keeps_what_it_has_seen(start, ending):
         os.kill(*((watch.pid, signal.SIGTERM) if ending == "interrupt" else (new, signal.SIGKILL)))
         watch.stdout.read()
     assert watch.returncode == (0 if ending == "interrupt" else 1)
+
+
+def test_watch_fits_the_screen(start):
+    service = start("load", "sign 1")
+    command = [*SHIMBENCH, "status", "--watch", "--interval", "0.02", str(service.pid)]
+    with subprocess.Popen(command, env=environment(), stdout=subprocess.PIPE, text=True) as watch:
+        rates = next(line for line in watch.stdout if "/s" in line and "running" in line)
+        service.process.kill()
+        lines = [rates, *watch.stdout]
+    assert "RSA private 0.0/s, served 0.0/s, declined 0.0/s; 1 in all; 1 running" in rates
+    assert lines[-1] == "They have all ended.\n"
+    assert max(len(line.rstrip()) for line in lines) <= 100
 
 
 def test_an_heir_is_followed_though_it_was_never_seen_with_its_parent(start):

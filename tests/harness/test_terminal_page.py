@@ -2,6 +2,7 @@
 
 import pytest
 
+from shimbench import cli
 from shimbench.present import terminal
 from shimbench.present.summary import Table
 
@@ -17,3 +18,11 @@ def test_a_path_and_a_command_are_never_broken(words, in_table):
     assert shown.split() == ["name"] * in_table + text.split()
     assert COMMAND in shown
     assert all(len(line) <= 100 or line.strip() == PATH for line in shown.splitlines())
+
+
+@pytest.mark.parametrize("command", ["doctor", "exec", "import", "report", "status"])
+def test_help_fits(command, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "100")
+    with pytest.raises(SystemExit):
+        cli.main([command, "--help"])
+    assert max(map(len, capsys.readouterr().out.splitlines())) <= 100

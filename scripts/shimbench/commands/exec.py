@@ -10,11 +10,12 @@ from pathlib import Path
 from shimbench.arguments import command_parser
 from shimbench.errors import InputError
 from shimbench.system import assets, configs, reporting, switches
+from shimbench.system.shared_folder import SharedFolder
 
 SUMMARY = "run one command under the shim"
 EXAMPLES = """\
 A switch that is not given keeps its SHIM_* variable, or else the shim's default. The exit status
-is the command's. If a report was asked for and none came, one line says why.
+is the command's. If a report was asked for and none came, a message says why.
 
 examples:
   shimbench exec --fast -- openssl speed rsa2048
@@ -27,17 +28,16 @@ STDERR = 2
 def main(argv: list[str]) -> int:
     args = _parse(argv)
     shim = assets.chosen_shim(args.shim)
-    if args.fast and b"SHIM_FAST" not in shim.read_bytes():
-        raise InputError(f"--fast: {shim} has no SHIM_FAST: pass --inverse --modexp instead")
     env = configs.preload(switches.users_environment(), shim) | switches.variables(args, shim)
     if args.report is not None:
         env["SHIM_REPORT"] = args.report
     with contextlib.ExitStack() as unless_it_starts:
         if reporting.is_wanted(env.get("SHIM_REPORT", "")):
-            watch = unless_it_starts.enter_context(reporting.Watch(env["SHIM_REPORT"]))
+            folder = unless_it_starts.enter_context(SharedFolder())
+            watch = reporting.Watch(env["SHIM_REPORT"], folder)
             env |= watch.env
-            if not (b"SHIM_WITNESS" in shim.read_bytes() and _leave_watcher(watch)):
-                watch.close()
+            if not _leave_watcher(watch, folder):
+                folder.close()
         for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these; exec keeps that
             signal.signal(number, signal.SIG_DFL)
         try:
@@ -63,7 +63,7 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     return args
 
 
-def _leave_watcher(watch: reporting.Watch) -> bool:
+def _leave_watcher(watch: reporting.Watch, folder: SharedFolder) -> bool:
     """We become the command, so a process that is no child of ours waits for its end."""
     if os.getpid() == 1:  # orphans would come back to the command as its children
         return False
@@ -79,21 +79,21 @@ def _leave_watcher(watch: reporting.Watch) -> bool:
     try:
         os.setsid()
         if not os.fork():
-            _watch(watch, command)
+            _watch(watch, folder, command)
     finally:
         os._exit(0)
 
 
-def _watch(watch: reporting.Watch, command: int) -> None:
+def _watch(watch: reporting.Watch, folder: SharedFolder, command: int) -> None:
     """Holds none of the command's descriptors but standard error."""
     os.closerange(0, min(command, STDERR))
     os.closerange(STDERR + 1, command)
     os.closerange(max(command, STDERR) + 1, os.sysconf("SC_OPEN_MAX"))
-    with watch:
+    with folder:
         select.select([command], [], [])
-        if watch.refused:
-            return
-        if cause := watch.why_none():
-            os.write(STDERR, os.fsencode(f"shimbench: no report: {cause}.\n"))
-        elif cause := watch.why_incomplete():
-            os.write(STDERR, f"shimbench: {cause}.\n".encode())
+        absent = watch.why_none()
+        cause = f"no report: {absent}" if absent else watch.why_incomplete()
+        if cause and not watch.refused:
+            from shimbench.present import terminal  # here, or it would delay every command's start
+
+            os.write(STDERR, os.fsencode(terminal.filled(f"shimbench: {cause}.") + "\n"))

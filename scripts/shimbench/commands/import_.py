@@ -11,6 +11,7 @@ from shimbench.errors import Exit
 from shimbench.importer import as_run, text
 from shimbench.importer.parse import parse
 from shimbench.importer.reading import Reading
+from shimbench.present import terminal
 from shimbench.report import draw, render, reports
 
 SUMMARY = "read saved or pasted `openssl speed` output"
@@ -50,7 +51,7 @@ def main(argv: list[str]) -> int:
         store.save(run, store.claim(args.out, IMPORTED))
         store.write_atomically(args.out / "summary.csv", render.render("csv", [report]))
         draw.save(report, args.out, IMPORTED, ["light"])
-        print(f"Stored in {args.out}, with its figure", file=sys.stderr)
+        sys.stderr.write(terminal.page([f"Stored in {args.out}, with its figure"]))
     return Exit.OK
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from shimbench.arguments import command_parser
 from shimbench.data import store
 from shimbench.errors import Exit, InputError
+from shimbench.present import terminal
 from shimbench.report import render, reports, shim_counts
 from shimbench.report.render import markdown
 
@@ -27,12 +28,7 @@ EXTENSIONS = {"markdown": "md", "terminal": "txt"}
 def main(argv: list[str]) -> int:
     parser = command_parser("report", SUMMARY, EXAMPLES)
     add = parser.add_argument
-    add(
-        "paths",
-        nargs="+",
-        metavar="PATH",
-        help="runs' directories, or SHIM_REPORT files; - is stdin",
-    )
+    add("paths", nargs="+", metavar="PATH", help="runs' folders or SHIM_REPORT files; - is stdin")
     add("--format", choices=render.formats(), help="default: terminal, or markdown with --out")
     add("--json", dest="format", action="store_const", const="json", help="same as --format json")
     add("--reference", action="store_true", help="add the reference runs of the same studies")
@@ -81,8 +77,7 @@ def _sum_files(args: argparse.Namespace) -> int:
         else (name, Path(name).read_bytes())
         for name in args.paths
     )
-    for warning in reading.warnings:
-        print(f"shimbench: warning: {warning}", file=sys.stderr)
+    sys.stderr.write(terminal.page(f"shimbench: warning: {text}" for text in reading.warnings))
     show = shim_counts.as_json if args.format == "json" else shim_counts.as_text
     sys.stdout.write(show(reading))
     return Exit.OK

@@ -35,7 +35,7 @@ def main(argv: list[str]) -> int:
     status = service.assess(args.pids, everyone, live.total(kept))
     if status["unreadable"]:
         raise InputError(f"cannot read process {status['unreadable'][0]}. {diagnosis.PERMISSION}")
-    print(json.dumps(status) if args.json else service.as_text(status), flush=True)
+    print(f"{json.dumps(status)}\n" if args.json else service.as_text(status), end="", flush=True)
     if args.watch:
         status = _watch(everyone, kept, status, args)
     return Exit.OK if status["at_work"] else Exit.FAILED
@@ -69,11 +69,11 @@ def _watch(
             time.sleep(args.interval)
             everyone, now = live.look_again(everyone), time.monotonic()
             kept = live.accounts(everyone, kept)
-            pids = {seen.pid for seen in everyone}
-            heads = [seen.pid for seen in everyone if seen.parent not in pids]
+            heads = [seen.pid for seen in live.eldest(everyone)]
             before, status = status, service.assess(heads, everyone, live.total(kept))
             status["time"] = datetime.now(UTC).isoformat(timespec="seconds")
             status["rates"] = {n: (status[n] - before[n]) / (now - then) for n in service.TOTALS}
-            print(json.dumps(status) if args.json else service.as_rates(status, before), flush=True)
+            shown = f"{json.dumps(status)}\n" if args.json else service.as_rates(status, before)
+            print(shown, end="", flush=True)
             then = now
     return status

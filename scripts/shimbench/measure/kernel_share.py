@@ -50,12 +50,12 @@ def measure(command: OwnCommand, env: Mapping[str, str]) -> Split:
     with SharedFolder() as folder:
         file = folder.writable("ledger", bytes(LAYOUT.size))
         probed = preload(env, folder.readable(probe)) | {"SHIMBENCH_LEDGER": str(file)}
-        readings: list[Ledger] = []
+        untouched, readings = _read(file), []
         try:
             took = command.once(probed, lambda _: readings.append(_read(file)))
         except MeasurementError:
             raise UnmeasurableError("the command failed with the probe that times them") from None
-        before, after = readings or (Ledger(*LAYOUT.unpack(bytes(LAYOUT.size))), _read(file))
+        before, after = readings or (untouched, _read(file))
     if after.untimed or after.at_clocks:
         raise UnmeasurableError("a sandbox keeps the command from reading its CPU time")
     if after.refused or not after.attached:

@@ -5,10 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from shimbench.data.model import Json
-from shimbench.measure import proof
 from shimbench.measure.own_command import OwnCommand
-from shimbench.system import live, reporting
-from shimbench.system.family import Family
+from shimbench.system import live, report_lines, reporting
 from shimbench.system.shared_folder import SharedFolder
 
 KEPT = (
@@ -30,39 +28,27 @@ def counted(command: OwnCommand, env: Mapping[str, str]) -> Counted:
     """A server's counts are those of its load, read from its memory: workers that die by a signal
     write no report. The report serves where that memory is closed to us, or where the work was
     done by programs that the server started, and that have ended."""
-    seen: list[Json | None] = []
-
-    def look(server: Family) -> None:
-        seen.append(live.total_report(head.pid for head in server.heads()))
-
-    with SharedFolder() as folder, reporting.Watch(folder.writable("report")) as watch:
-        seconds = command.once({**env, **watch.env}, look).wall
+    seen = []
+    with SharedFolder() as folder:
+        watch = reporting.Watch(folder.writable("report"), folder)
+        took = command.once(
+            {**env, **watch.env}, lambda server: seen.append(live.census(server.heads()))
+        )
         report, gap = watch.total(), watch.why_incomplete()
-    before, after = seen or (None, None)
-    written = {} if isinstance(report, str) else report
-    if after and (not written or _work(after) >= _work(written)):
-        report, gap = written | _since(before or {}, after), None
-    return Counted(seconds, report if isinstance(report, str) else _storable(report), gap)
+    if seen:
+        (_, before), (shim, after) = seen
+        written = {} if isinstance(report, str) else report
+        if shim and (not written or _work(live.as_report(shim, after)) >= _work(written)):
+            report, gap = written | live.as_report(shim, after - before), None
+    if not isinstance(report, str):
+        report = {name: value for name, value in report.items() if name in KEPT}
+    return Counted(took.wall, report, gap)
 
 
 def _work(report: Json) -> tuple[int, int]:
-    powers = sum(report["modexp"].get(name) or 0 for name in proof.COUNTERS)
-    return report["blinding"]["private_ops"] or 0, powers
-
-
-def _since(before: Json, after: Json) -> Json:
-    """In what `live` gives, every whole number is a count."""
-    result = dict(after)
-    for name, value in after.items():
-        if isinstance(value, dict):
-            result[name] = _since(before.get(name) or {}, value)
-        elif type(value) is int:
-            result[name] = max(value - (before.get(name) or 0), 0)
-    return result
-
-
-def _storable(report: Json) -> Json:
-    return {name: value for name, value in report.items() if name in KEPT}
+    counts = report_lines.counts([report])
+    powers = sum(counts.get(name) or 0 for name in live.SERVED["modexp"])
+    return counts.get(live.PRIVATE_OPS) or 0, powers
 
 
 def without_directories(report: Json) -> None:

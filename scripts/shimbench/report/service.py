@@ -3,11 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from rich.console import Console
-from rich.table import Table
-
 from shimbench.data.model import Json
-from shimbench.present.wording import count, printable
+from shimbench.present import cells, terminal
+from shimbench.present.summary import Table
+from shimbench.present.wording import count
 from shimbench.system import diagnosis, live
 from shimbench.system.diagnosis import State
 from shimbench.system.live import Seen
@@ -17,7 +16,7 @@ TOTALS = {
     "served": (*live.SERVED["modexp"], *live.SERVED["inverse"]),
     "declined": live.DECLINED,
 }
-WIDTH = 100
+COLUMNS = ["pid", "program", "shim", "RSA private", "served", "declined"]
 MOST_PIDS = 8
 
 
@@ -70,40 +69,30 @@ def _process(seen: Seen, parent: Seen | None) -> Json:
 
 
 def as_text(status: Json) -> str:
-    table = Table(box=None, pad_edge=False, header_style="")
-    for heading in ("pid", "program", "shim", "RSA private", "served", "declined"):
-        table.add_column(heading, justify="left" if heading in ("program", "shim") else "right")
-    for process in status["processes"]:
-        names = (str(process["pid"]), printable(process["program"]), process["state"])
-        table.add_row(*names, *_numbers(process))
-    rest = {n: status[n] - sum(p[n] or 0 for p in status["processes"]) for n in TOTALS}
+    processes = status["processes"]
+    rows = [[str(p["pid"]), p["program"], p["state"], *_numbers(p)] for p in processes]
+    rest = {name: status[name] - sum(p[name] or 0 for p in processes) for name in TOTALS}
     if any(number > 0 for number in rest.values()):
-        table.add_row("", "ended or unlisted", "", *_numbers(rest))
-    table.add_row("", "total", "", *_numbers(status))
-
-    console = Console(width=WIDTH, color_system=None, markup=False, emoji=False, highlight=False)
-    with console.capture() as capture:
-        console.print(table, "")
-        for line in [*_remarks(status), "", _verdict(status)]:
-            console.print(printable(line))
-    return "\n".join(line.rstrip() for line in capture.get().splitlines())
+        rows.append(["", "ended or unlisted", "", *_numbers(rest)])
+    rows.append(["", "total", "", *_numbers(status)])
+    return terminal.page([Table("", COLUMNS, rows), *_remarks(status), "", _verdict(status)])
 
 
 def as_rates(status: Json, before: Json) -> str:
     """One line, and after it what has changed for better or worse."""
     rates = status["rates"]
     line = (
-        f"{status['time'][11:19]}  RSA private {rates['private_ops']:,.1f}/s, served "
+        f"{status['time'][11:19]} RSA private {rates['private_ops']:,.1f}/s, served "
         f"{rates['served']:,.1f}/s, declined {rates['declined']:,.1f}/s; "
         f"{status['private_ops']:,} in all; {len(status['processes']):,} running"
     )
     if (status["at_work"], status["failing"]) == (before["at_work"], before["failing"]):
-        return line if status["processes"] else f"{line}\n{_verdict(status)}"
-    return f"{line}\n{as_text(status)}"
+        return terminal.page([line] if status["processes"] else [line, _verdict(status)])
+    return terminal.page([line]) + as_text(status)
 
 
-def _numbers(counts: Json) -> list[str]:
-    return ["" if counts[name] is None else f"{max(counts[name], 0):,}" for name in TOTALS]
+def _numbers(counts: Json) -> list[cells.Cell]:
+    return ["" if counts[name] is None else cells.plain(max(counts[name], 0)) for name in TOTALS]
 
 
 def _remarks(status: Json) -> Iterator[str]:
@@ -126,7 +115,7 @@ def _setting(process: Json) -> Iterator[str]:
         yield f"libshim {process['shim']['version']}, {process['shim']['path']}"
         reach = library["reach"] or "untried"
         yield f"libcrypto {library.get('version')}, {library['path']}, reach {reach}"
-        kernels = (f"{family} {process[family]['kernel']}" for family in live.FAMILIES[::-1])
+        kernels = (f"{family} {process[family]['kernel']}" for family in reversed(live.FAMILIES))
         yield f"Kernels: {', '.join(kernels)}; SHIM_FAST={process['fast']}"
         if process["declined"]:
             yield "Declined calls are mostly of sizes left to libcrypto, as an elliptic curve's."

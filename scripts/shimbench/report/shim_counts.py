@@ -2,7 +2,6 @@
 
 import json
 import re
-import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -11,11 +10,16 @@ from shimbench.data.model import Json
 from shimbench.errors import InputError
 from shimbench.present import cells, terminal, wording
 from shimbench.present.summary import Table
-from shimbench.system import report_lines
+from shimbench.system import live, report_lines
 
 UNNAMED = "(unnamed)"
-COLUMNS = ["Program", "Lines", "RSA private", "Blinded", "RSA served", "Others served", "Declined"]
-OTHER_JOBS = ("single_calls", "public_calls", "double_calls")
+COLUMNS = {
+    "RSA private": (live.PRIVATE_OPS,),
+    "Blinded": ("blinding.blinded_ops",),
+    "RSA served": live.SERVED["modexp"][:1],
+    "Others served": live.SERVED["modexp"][1:],
+    "Declined": live.DECLINED,
+}
 READABLE_FORM = re.compile(r"libshim: pid \d+")
 MOST_NAMED = 5
 BOM = "\ufeff"  # files that were joined have one each
@@ -69,17 +73,14 @@ def as_json(reading: Reading) -> str:
 
 
 def as_text(reading: Reading) -> str:
-    lines, total = reading.lines, _summed(reading.lines)
-    rows = [_row(name or UNNAMED, _summed(own)) for name, own in _programs(lines)]
-    if len(rows) > 1:
-        rows.append(_row("all programs", total))
+    lines = reading.lines
+    groups = _programs(lines)
+    if len(groups) > 1:
+        groups.append(("all programs", lines))
+    rows = [[name or UNNAMED, *_numbers(own)] for name, own in groups]
     title = "RSA's private operations, and the exponentiations that a kernel served or declined"
-    table = terminal.page([Table(title, COLUMNS, rows)])
-    sentences = (
-        textwrap.fill(wording.printable(sentence), terminal.WIDTH, subsequent_indent="  ")
-        for sentence in (*_notes(lines, total), _answer(total))
-    )
-    return "\n".join([table, *sentences, ""])
+    table, total = Table(title, ["Program", "Lines", *COLUMNS], rows), _summed(lines)
+    return terminal.page([table, *_notes(lines, total), _answer(total)])
 
 
 def _skipped(numbers: Sequence[int]) -> str:
@@ -110,7 +111,7 @@ def _summed(lines: Sequence[Json]) -> Json:
         "first": min(times, default=None),
         "last": max(times, default=None),
         "versions": _distinct(line.get("version") for line in lines),
-        **report_lines.counts(lines),
+        **report_lines.with_fields({}, report_lines.counts(lines)),
     }
 
 
@@ -118,15 +119,12 @@ def _distinct(values: Iterable[object]) -> list[str]:
     return sorted({str(value) for value in values if value})
 
 
-def _row(name: str, counts: Json) -> list[cells.Cell]:
-    blinding, modexp = counts["blinding"], counts.get("modexp", {})
-    numbers = [counts["lines"], blinding["private_ops"], blinding.get("blinded_ops")]
-    numbers.append(modexp.get("calls"))
-    for parts in ([modexp.get(job) for job in OTHER_JOBS], modexp.get("declined", {}).values()):
-        known = [part for part in parts if part is not None]
-        numbers.append(sum(known) if known else None)
-    shown = textwrap.fill(wording.printable(name), 20, max_lines=3, placeholder="…")
-    return [shown, *(cells.Number(n, lambda n: "–" if n is None else f"{n:,}") for n in numbers)]
+def _numbers(lines: Sequence[Json]) -> Iterator[cells.Cell]:
+    yield cells.plain(len(lines))
+    counts = report_lines.counts(lines)
+    for names in COLUMNS.values():
+        known = [count for name in names if (count := counts.get(name)) is not None]
+        yield cells.plain(sum(known)) if known else cells.Number("–", str)
 
 
 def _notes(lines: Sequence[Json], total: Json) -> Iterator[str]:
@@ -134,9 +132,10 @@ def _notes(lines: Sequence[Json], total: Json) -> Iterator[str]:
         yield f"Written from {total['first']} to {total['last']}."
     if total["versions"]:
         yield f"By libshim {', '.join(total['versions'])}."
-    for family, name in (("addsub", "Add/sub"), ("inverse", "The inverse")):
-        if calls := sum(count or 0 for count in total.get(family, {}).values()):
-            yield f"{name} served {wording.count(calls, 'call')}."
+    counts = report_lines.counts(lines)
+    for family in ("addsub", "inverse"):
+        if calls := sum(n or 0 for name, n in counts.items() if name.startswith(family)):
+            yield f"{live.FAMILIES[family].capitalize()} served {wording.count(calls, 'call')}."
     for fact, times in Counter(fact for line in lines for fact in _facts(line)).most_common():
         yield f"In {wording.count(times, 'line')}: {fact}."
 

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import psutil
 
 from shimbench.system.beacon import Beacon
-from shimbench.system.live import DECLINED, PRIVATE_OPS, SERVED, Seen
+from shimbench.system.live import DECLINED, FAMILIES, PRIVATE_OPS, SERVED, Seen
 
 AT_BASE, AT_SECURE = 7, 23
-START = "Restart it with LD_PRELOAD=/path/to/libshim.so SHIM_FAST=on"
+START = "Restart it with `LD_PRELOAD=/path/to/libshim.so SHIM_FAST=on`"
 KEEPING = {
     "nginx": "nginx passes on only the variables that it is told to: add `env LD_PRELOAD;` and "
     "`env SHIM_FAST;` to nginx.conf, and restart it",
@@ -36,7 +36,6 @@ PERMISSION = (
     "user where kernel.yama.ptrace_scope is 0 and it never changed its user."
 )
 OTHER_BUILD = "Use a stock, shared OpenSSL 3 or 4"
-NAMES = {"addsub": "Add/sub", "inverse": "The inverse", "modexp": "Exponentiation"}
 
 
 class State(StrEnum):
@@ -120,11 +119,11 @@ def _mostly_declined(counts: Counter[str]) -> bool:
 
 def _shortfalls(shim: Beacon, program: str) -> Iterator[str]:
     facts, counts = shim.facts, shim.family
-    reasons = {family: facts.get(f"{family}.why_not") for family in NAMES}
+    reasons = {family: facts.get(f"{family}.why_not") for family in FAMILIES}
     if facts.get("addsub.kernel") and facts.get("libcrypto.reach") != "internal":
         reasons["addsub"] = facts.get("libcrypto.limit")
     for reason in dict.fromkeys(filter(None, reasons.values())):
-        names = ", ".join(NAMES[family] for family in NAMES if reasons[family] == reason)
+        names = ", ".join(name for family, name in FAMILIES.items() if reasons[family] == reason)
         mend = next((MENDS[phrase] for phrase in MENDS if phrase in reason), OTHER_BUILD)
         yield f"{names.capitalize()}: wholly or partly libcrypto's, because {reason}. {mend}."
     if facts.get("fips_provider") == "true":

@@ -1,6 +1,7 @@
 """The shim's counts in running processes and their descendants, read without disturbing them."""
 
 import contextlib
+import math
 import os
 import time
 from collections import Counter, defaultdict
@@ -11,10 +12,10 @@ from typing import NamedTuple
 import psutil
 
 from shimbench.data.model import Json
-from shimbench.system import beacon
+from shimbench.system import beacon, report_lines
 from shimbench.system.beacon import Beacon, Mapping
 
-FAMILIES = ("addsub", "inverse", "modexp")
+FAMILIES = {"addsub": "add/sub", "inverse": "the inverse", "modexp": "exponentiation"}
 PRIVATE_OPS = "blinding.private_ops"
 SERVED = {
     "inverse": ("inverse.calls",),
@@ -86,29 +87,31 @@ def look(heads: Iterable[psutil.Process]) -> list[Seen]:
     return list(found.values())
 
 
+def eldest(everyone: list[Seen]) -> list[Seen]:
+    """Those whose parent is not among them."""
+    pids = {seen.pid for seen in everyone}
+    return [seen for seen in everyone if seen.parent not in pids]
+
+
 def look_again(earlier: list[Seen]) -> list[Seen]:
     """The same processes and their descendants, and the heirs of any that has ended meanwhile.
 
     An heir, such as nginx's new master after an upgrade, may have been orphaned before it was
     ever seen. It is known by the program and the session, and by being the younger.
     """
-    pids = {seen.pid for seen in earlier}
     gone = {
         (seen.name, seen.session): seen.process.create_time()
-        for seen in earlier
-        if seen.parent not in pids and not _runs(seen.process)
+        for seen in eldest(earlier)
+        if not _runs(seen.process)
     }
     heirs = []
     for process in psutil.process_iter() if gone else ():
         with contextlib.suppress(psutil.Error, OSError):
-            kin = (process.name(), os.getsid(process.pid))
-            if kin in gone and process.create_time() >= gone[kin] and _is_orphan(process, kin[1]):
+            session = os.getsid(process.pid)
+            is_younger = process.create_time() >= gone.get((process.name(), session), math.inf)
+            if is_younger and os.getsid(process.ppid()) != session:
                 heirs.append(process)
     return look([*(seen.process for seen in earlier), *heirs])
-
-
-def _is_orphan(process: psutil.Process, session: int) -> bool:
-    return os.getsid(process.ppid()) != session
 
 
 def _runs(process: psutil.Process) -> bool:
@@ -177,7 +180,10 @@ def total(counted: Accounts) -> Counter[str]:
 
 
 def as_report(shim: Beacon, counts: Counter[str]) -> Json:
-    """In the shape of a report's line. What only SHIM_REPORT counts is otherwise null."""
+    """In the shape of a report's line, with those of its fields that the beacon has.
+
+    What only SHIM_REPORT counts is otherwise null.
+    """
     facts = shim.facts
     values: Json = {
         name: value == "true" if name in TRUTHS else value for name, value in facts.items()
@@ -188,31 +194,15 @@ def as_report(shim: Beacon, counts: Counter[str]) -> Json:
     values["libcrypto.path"] = shim.library.path if shim.library else None
     if not facts.get("blinding.observed_by"):
         values |= {PRIVATE_OPS: None, "blinding.blinded_ops": None}
-    report: Json = {}
-    for dotted, value in values.items():
-        *sections, name = dotted.split(".")
-        place = report
-        for section in sections:
-            if not isinstance(place.get(section), dict):
-                place[section] = {}
-            place = place[section]
-        place[name] = value
-    return report | {"version": shim.version}
+    return report_lines.with_fields({}, values | {"version": shim.version})
 
 
-def total_report(pids: Iterable[int]) -> Json | None:
-    """The summed counts of these processes and their descendants, or None if the shim works in
-    none that can be read.
+def census(heads: Iterable[psutil.Process]) -> tuple[Beacon | None, Counter[str]]:
+    """Of these processes and their descendants: the shim that did the most, and the counts of all.
 
-    All else describes the process that did the most. It has a report line's fields but for
-    `schema`, `pid`, `program`, `time`, `written_at`, `other_libcryptos`, `kernels`, `modexp.serves`
-    and `addsub.vector_from_bits`.
+    There is none if it works in no process that can be read.
     """
-    heads = []
-    for pid in pids:
-        with contextlib.suppress(psutil.NoSuchProcess):
-            heads.append(psutil.Process(pid))
     everyone = look(heads)
     shims = [seen.shim for seen in everyone if seen.shim and seen.shim.library]
     busiest = max(shims, key=lambda shim: (shim.own[PRIVATE_OPS], shim.own.total()), default=None)
-    return as_report(busiest, total(accounts(everyone, {}))) if busiest else None
+    return busiest, total(accounts(everyone, {}))

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from shimbench.data.model import Json
@@ -12,6 +12,10 @@ SCHEMA = 1
 SECTIONS = ("blinding", "addsub", "inverse", "modexp")
 # Not only at a line's start: an earlier shim glues its line to a torn one.
 START = re.compile(r'(?=^\{|\{\s*"schema")', re.MULTILINE)
+
+
+Counts = dict[str, int | None]
+"""By dotted field name, such as "modexp.declined.size". None if it could not be observed."""
 
 
 class Contents(NamedTuple):
@@ -45,44 +49,50 @@ def parse(text: str) -> Contents:
     return found
 
 
-def counts(lines: Sequence[Json]) -> Json:
-    """Every count, summed and nested as in a line. It is None if no line could observe it."""
-    summed: Json = {}
+def counts(lines: Sequence[Json]) -> Counts:
+    """Every count, summed over the lines that could observe it."""
+    summed: Counts = {}
     for line in lines:
-        for (*sections, name), value in _counts(line):
-            place = summed
-            for section in sections:
-                place = place.setdefault(section, {})
-            before = place.get(name)
-            place[name] = before if value is None else (before or 0) + value
+        for name, value in _counts(line).items():
+            before = summed.get(name)
+            summed[name] = before if value is None else (before or 0) + value
     return summed
 
 
 def total(lines: Sequence[Json]) -> Json:
     """One line with the counts of all. All else describes the process that did the most."""
     ranked = sorted(lines, key=lambda r: (r["blinding"]["private_ops"] or 0, r["addsub"]["calls"]))
-    return _overlaid(ranked[-1], counts(lines))
+    return with_fields(ranked[-1], counts(lines))
 
 
-def _counts(line: Json) -> Iterator[tuple[tuple[str, ...], Any]]:
+def with_fields(line: Json, fields: Json) -> Json:
+    """A copy of the line, in which each of the dotted `fields` is set."""
+    result = dict(line)
+    for dotted, value in fields.items():
+        *sections, name = dotted.split(".")
+        place = result
+        for section in sections:
+            inner = place.get(section)
+            place[section] = dict(inner) if isinstance(inner, dict) else {}
+            place = place[section]
+        place[name] = value
+    return result
+
+
+def _counts(line: Json) -> Counts:
+    found: Counts = {}
     for section in SECTIONS:
         for name, value in line[section].items():
             if name == "declined":
-                yield from (((section, name, cause), count) for cause, count in value.items())
+                found |= {f"{section}.declined.{cause}": count for cause, count in value.items()}
             elif name.endswith(("calls", "_ops")):
-                yield (section, name), value
-
-
-def _overlaid(under: Json, over: Json) -> Json:
-    return under | {
-        name: _overlaid(under.get(name, {}), value) if isinstance(value, dict) else value
-        for name, value in over.items()
-    }
+                found[f"{section}.{name}"] = value
+    return found
 
 
 def _is_whole(line: Any) -> bool:
     try:
-        numbers = [value for _, value in _counts(line) if value is not None]
+        numbers = [value for value in _counts(line).values() if value is not None]
         return (
             all(type(number) is int and 0 <= number < 2**64 for number in numbers)
             and "schema" in line

@@ -2,7 +2,6 @@
 
 import os
 from pathlib import Path
-from typing import Self
 
 from shimbench.data.model import Json
 from shimbench.system import report_lines
@@ -24,25 +23,18 @@ NO_EXIT = f"libcrypto was loaded, but that process has not exited normally: {END
 
 
 class Watch:
-    """Asks a command for its report. `destination` is a value of SHIM_REPORT."""
+    """Asks a command for its report. `destination` is a value of SHIM_REPORT.
 
-    def __init__(self, destination: str | Path) -> None:
+    It can answer for as long as `folder` lasts.
+    """
+
+    def __init__(self, destination: str | Path, folder: SharedFolder) -> None:
         name = os.fspath(destination).strip()
         to_stderr = name.lower() in ("stderr", "-", "on", "1", "yes", "true")
         self._file = None if to_stderr else Path(name).absolute()
         self._start = self._size()
-        self._folder = SharedFolder()
-        self._witness = self._folder.writable("witness")
+        self._witness = folder.writable("witness")
         self.env = {"SHIM_REPORT": str(self._file or "stderr"), "SHIM_WITNESS": str(self._witness)}
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        self._folder.close()
 
     @property
     def refused(self) -> bool:

@@ -5,31 +5,24 @@ listed, and each file lies under a name that cannot be guessed. The path reaches
 environment, which other users cannot read. Nobody but us can add, remove or replace a file.
 """
 
+import contextlib
 import os
 import secrets
 import shutil
 import stat
 import tempfile
 from pathlib import Path
-from typing import Self
 
 PASSAGE = 0o711
 OTHER_PLACES = ("/tmp", "/var/tmp", "/dev/shm")
 
 
-class SharedFolder:
+class SharedFolder(contextlib.ExitStack):
     def __init__(self) -> None:
+        super().__init__()
         self._root = Path(tempfile.mkdtemp(prefix="shimbench-", dir=_place()))
+        self.callback(shutil.rmtree, self._root, ignore_errors=True)
         self._root.chmod(PASSAGE)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        shutil.rmtree(self._root, ignore_errors=True)
 
     def writable(self, name: str, content: bytes = b"") -> Path:
         """A new file. Treat what it holds later as the command's word."""
