@@ -1,8 +1,12 @@
-"""Every study that can be run and reported: those under studies/, and the gate's own."""
+"""All that can be run and reported: the studies, and the gate's own study and checks."""
+
+from pathlib import Path
 
 from shimbench import studies
-from shimbench.gate import builds
+from shimbench.data import store
+from shimbench.gate import builds, check_file
 from shimbench.measure.study import Study
+from shimbench.report.reports import Report
 
 
 def names() -> list[str]:
@@ -11,3 +15,17 @@ def names() -> list[str]:
 
 def find(name: str) -> Study:
     return builds.STUDY if name == builds.NAME else studies.find(name)
+
+
+def load(path: Path) -> Report:
+    """A run, a check, or a run with the check that made it."""
+    checked = (path / check_file.FILE).is_file()
+    run = None if checked and not (path / store.RUN_FILE).exists() else store.load(path)
+    check = check_file.load(path, run)
+    if check and not (run and run.rounds):
+        return Report(path, check.as_run(), check.as_summary())
+    assert run
+    report = builds.report(path, run)
+    if check:
+        check.add_to(report.summary, run)
+    return report

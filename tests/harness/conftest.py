@@ -3,6 +3,7 @@ import socket
 import subprocess
 
 import pytest
+from harness_support import Printed
 
 from shimbench import cli
 from shimbench.report import draw
@@ -15,7 +16,7 @@ def check(tmp_path, capsys):
 
     def run(*args):
         status = cli.main(["check", "--out", str(tmp_path / "out"), *map(str, args)])
-        return status, "".join(capsys.readouterr())
+        return status, Printed("".join(capsys.readouterr()))
 
     return run
 
@@ -39,7 +40,7 @@ def compare(tmp_path, keys, capsys, monkeypatch):
         with family.adopted() as left:
             status = cli.main([name, "--rounds", "2", "--out", "out", *map(str, args)])
             assert not left.members()
-        return status, "".join(capsys.readouterr())
+        return status, Printed("".join(capsys.readouterr()))
 
     return run
 

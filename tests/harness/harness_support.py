@@ -10,7 +10,7 @@ from pathlib import Path
 
 from shimbench.data import config_names
 from shimbench.data.model import Build, ConfigRecord, Machine, Run, Sample
-from shimbench.studies import speed
+from shimbench.measure import schedules
 from shimbench.system import openssl
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -52,12 +52,14 @@ def simulated_run(signing=None, *, verifying=None, rounds=12, noise=0.01, seed=0
             "operations": ["sign", "verify"],
             "seconds": 1,
             "schedule": "interleaved",
+            "side_size_every": 1,
+            "proved_bits": [],
         },
         configs={
             name: ConfigRecord(label, build, None, {**SWITCHES.get(name, {})}, [])
             for name, label in LABELS.items()
         },
-        metrics=dict(speed.METRICS),
+        metrics=dict(schedules.METRICS),
         planned_rounds=rounds,
         finished=True,
     )
@@ -67,8 +69,8 @@ def simulated_run(signing=None, *, verifying=None, rounds=12, noise=0.01, seed=0
         run.add_round(
             Sample(
                 name,
-                speed.case_name(size, operation),
-                speed.RATE,
+                schedules.case_name(size, operation),
+                schedules.RATE,
                 [host * (truth or {}).get(name, 1) * math.exp(rng.gauss(0, noise))],
             )
             for size in bits
@@ -117,3 +119,15 @@ def lto_stand_in(folder):
     sized, unsized = (struct.pack("<QQ", address, length) for length in (size, 0))
     (folder / "libcrypto.so.3").write_bytes(image.replace(sized, unsized))
     return str(folder)
+
+
+def unwrapped(printed):
+    """On one line, for finding a sentence wherever the terminal folded it."""
+    return " ".join(printed.split())
+
+
+class Printed(str):
+    """In which `in` finds a sentence wherever the terminal folded it."""
+
+    def __contains__(self, text):
+        return unwrapped(text) in unwrapped(self)

@@ -51,7 +51,7 @@ def test_the_step_fails_the_job_and_leaves_its_outputs(tmp_path, job):
     assert outputs == {"verdict": "fail", "directory": str(tmp_path / "runs/shimbench-check")}
     assert outputs.keys() == ACTION["outputs"].keys()
     assert "check: fail" in (tmp_path / "summary").read_text()
-    assert check_file.load(tmp_path / "runs/shimbench-check").commit == "0123456"
+    assert check_file.load(tmp_path / "runs/shimbench-check").origin.commit == "0123456"
 
 
 @pytest.mark.parametrize(

@@ -219,13 +219,9 @@ def test_fast_is_kept_apart_and_each_column_names_the_kernel_that_was_counted(tm
     assert [len(bars) for bars in summary.figures["all"].panels.values()] == [5, 5]
 
     (shown,) = json.loads(render.render("json", [reports.Report(tmp_path, run, summary)]))["runs"]
-    assert {"fast", "everything-on"} <= {estimate["subject"] for estimate in shown["estimates"]}
-
-
-def test_a_released_run_keeps_its_everything_on():
-    run = with_a_faster(config_names.EVERYTHING, [{"calls": 4}, {"calls": 92}])
-    signing = reports.summarise(run).tables[-1].texts[:3]
-    assert [row[-1] for row in signing] == ["not counted", "libcrypto's", "avx512"]
+    assert [e["value"] for e in shown["estimates"] if e["subject"] == "fast" and e["baseline"]] == [
+        pytest.approx(1.5)
+    ] * 6
 
 
 @pytest.mark.parametrize(("route", "blinded"), [("evp", 100), ("copy", 0)])

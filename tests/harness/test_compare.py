@@ -10,14 +10,14 @@ import time
 import psutil
 import pytest
 from compare_support import SIGN, client, s_server
-from harness_support import script, shimbench
+from harness_support import Printed, script, shimbench
 
+from shimbench import catalogue
 from shimbench.commands import compare as command
 from shimbench.data import store
 from shimbench.data.model import Key
 from shimbench.measure import hyperfine
 from shimbench.measure.own_command import OwnCommand
-from shimbench.report import reports
 from shimbench.system import assets, family, nginx, openssl
 
 
@@ -40,9 +40,9 @@ def test_the_command_keeps_its_world_and_the_run_keeps_none_of_it(tmp_path, keys
     result = shimbench("compare", *flags, cwd=tmp_path, SHIM_BLINDING="off", **env)
 
     assert result.returncode == 0, result.stderr
-    assert len([line for line in result.stdout.splitlines() if "Warning: " not in line]) <= 12
-    assert "1 RSA private-key operation." in result.stdout
-    assert "inverse (" in result.stdout.partition("Unused")[0]
+    assert len(result.stdout.splitlines()) <= 24  # a screen, with any warnings
+    assert "1 RSA private-key operation." in Printed(result.stdout)
+    assert "inverse (" in Printed(result.stdout.partition("Unused")[0])
     expected, seen = ["s3cret", str(tmp_path), "unset", *awkward], (tmp_path / "seen").read_text()
     assert set(seen.split("\n".join(expected) + "\n")) == {""}
     assert not (tmp_path / "pwned").exists()
@@ -55,7 +55,7 @@ def test_the_command_keeps_its_world_and_the_run_keeps_none_of_it(tmp_path, keys
 
 def test_the_line_to_paste_works_and_comes_only_with_a_gain(tmp_path, compare):
     assert compare("--inverse", "--", *SIGN)[0] == 0
-    report = reports.load(tmp_path / "out")
+    report = catalogue.load(tmp_path / "out")
     shim = tmp_path / "my shim" / "libshim.so"
     shim.parent.mkdir()
     shutil.copy(assets.shim_library(), shim)
@@ -203,7 +203,7 @@ def test_a_command_is_gated_against_its_earlier_version(tmp_path, compare, monke
     flags = ["--baseline-command", "openssl version", "--rounds", 5, "--seconds", 0.001]
     status, printed = compare(*flags, "--", "./new", name="check")
     assert (status, "Baseline: `openssl`." in printed) == (1, True), printed
-    assert reports.load(tmp_path / "out").summary.headline.startswith("Fail: command, ")
+    assert catalogue.load(tmp_path / "out").summary.headline.startswith("Fail: command, ")
 
 
 def test_a_failed_check_stores_none_of_the_commands_output(tmp_path, compare, monkeypatch):

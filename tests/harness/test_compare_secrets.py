@@ -8,14 +8,15 @@ from pathlib import Path
 
 import pytest
 from compare_support import SIGN, client, s_server
+from harness_support import Printed
 
-from shimbench import cli
+from shimbench import catalogue, cli
 from shimbench.commands import run as run_command
 from shimbench.data import store
 from shimbench.gate import check_file, formats
 from shimbench.measure import runner
 from shimbench.measure.naming import Naming
-from shimbench.report import draw, render, reports
+from shimbench.report import draw, render
 from shimbench.system.redact import Redactor
 
 SECRET = "hunter2hunter2"
@@ -36,7 +37,7 @@ def stored_bytes(directory):
 
 def published(directory):
     """Every file and its name, and every format of the run or check."""
-    report, check = reports.load(directory), check_file.load(directory)
+    report, check = catalogue.load(directory), check_file.load(directory)
     texts = [render.render(name, [report]) for name in render.formats()]
     texts += [formats.render(name, check) for name in formats.FORMATS if check]
     return stored_bytes(directory).decode(errors="replace") + "".join(texts)
@@ -151,7 +152,7 @@ def test_runs_known_by_their_program_alone_are_joined_with_a_caution(compare, ca
     assert "differ in command" in against(compare, "out", "--", "env", *SIGN)[1]
     shutil.copytree("out", "again")
     assert cli.main(["trend", "out", "again"]) == 0
-    assert "taken for one command" in capsys.readouterr().out
+    assert "taken for one command" in Printed(capsys.readouterr().out)
 
 
 def test_a_baseline_with_arguments_is_held_to_them_without_storing_them_again(tmp_path, compare):
@@ -166,7 +167,7 @@ def test_a_baseline_with_arguments_is_held_to_them_without_storing_them_again(tm
 
 
 def test_a_run_from_before_labels_opens_with_the_title_that_its_command_still_gets():
-    report = reports.load(OLD_RUN)
+    report = catalogue.load(OLD_RUN)
     words = report.run.command[report.run.command.index("--") + 1 :]
     title = Naming(show=True).settings(words, None)["title"]
     assert report.summary.headline.startswith(f"{title} with SHIM_FAST=on")

@@ -1,10 +1,10 @@
 """A run with features hidden never passes for one on the CPU as it is."""
 
-import dataclasses
 from pathlib import Path
 
 import pytest
 from harness_support import simulated_run
+from msgspec.structs import replace
 
 from shimbench.data.cpu_mask import AVX512_HIDDEN, MASKED, VARIABLE, label
 from shimbench.data.model import Machine
@@ -12,7 +12,7 @@ from shimbench.report import answers, overlay, reports
 
 
 def masked(setting, features=("avx2", "avx512f")):
-    return dataclasses.replace(
+    return replace(
         simulated_run(rounds=3),
         machine=Machine("Zen 4", 1, [*features], "Linux"),
         environment={} if setting is None else {VARIABLE: setting},
@@ -50,5 +50,5 @@ def test_the_label_goes_wherever_the_numbers_go():
     assert AVX512_HIDDEN in hidden.context
     assert any(AVX512_HIDDEN in warning for warning in hidden.summary.warnings)
     assert AVX512_HIDDEN in answers.text([hidden], Path())
-    labels = [each.label for each in overlay.series([hidden, plain])]
+    labels = list(overlay.series([hidden, plain]))
     assert labels == [f"Zen 4, {AVX512_HIDDEN}", "Zen 4"]

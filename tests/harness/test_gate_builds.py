@@ -1,18 +1,17 @@
 """`shimbench check` on real builds, with planted faults."""
 
 import shutil
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 from gate_support import junit_of, planted, verdict_of
 
-from shimbench import cli
+from shimbench import catalogue, cli
 from shimbench.data import config_names, store
 from shimbench.errors import MeasurementError
-from shimbench.gate import in_process, sides, two_sides
+from shimbench.gate import comparisons, in_process, sides
 from shimbench.measure import proof
-from shimbench.report import render, reports
+from shimbench.report import render
 from shimbench.system import assets, configs, machine, openssl
 
 
@@ -31,7 +30,7 @@ def test_a_copy_of_the_shim_is_measured_and_can_be_reported(tmp_path, check):
     timed = {(c["config"], c["case"].split()[0]) for c in verdict_of(tmp_path)["comparisons"]}
     assert {("defaults", "BN_add"), ("addsub-scalar", "BN_add"), ("fast", "inverse")} < timed
     assert {("defaults", "rsa2048"), ("fast", "rsa2048"), ("fast", "modexp-pair")} < timed
-    report = reports.load(tmp_path / "out")
+    report = catalogue.load(tmp_path / "out")
     assert report.summary.headline == verdict_of(tmp_path)["headline"]
     assert f"candidate-{config_names.OFF_SIMD}" in {each.config for each in report.run.proofs}
 
@@ -65,7 +64,7 @@ def test_a_switch_that_is_ignored_fails_although_it_is_not_timed(tmp_path, check
     assert variable.removeprefix("SHIM_").lower() in verdict_of(tmp_path)["failure"]
     assert junit_of(tmp_path).get("failures") == "1"
     for name in ("terminal", "markdown", "csv", "json", "html"):
-        shown = render.render(name, [reports.load(tmp_path / "out")])
+        shown = render.render(name, [catalogue.load(tmp_path / "out")])
         assert name == "csv" or "did not take effect" in shown
 
 
@@ -128,28 +127,16 @@ def test_seconds_still_mean_openssl_speed(tmp_path, check):
     run = store.load(tmp_path / "out")
     assert " speed -mr -seconds 1" in run.commands["baseline-defaults"][0]
 
-    for added in ("baseline", "by_speed", "in_process"):  # which leaves what release 0.1 stored
-        del run.settings[added]
-    summary = reports.summarise(run)
-    assert summary.headline == verdict_of(tmp_path)["headline"]
-    assert "libshim.so (SHA-256" in summary.figures[""].axis
+    assert "libshim.so (SHA-256" in catalogue.load(tmp_path / "out").summary.figures[""].axis
 
 
-def test_the_released_shim_is_a_baseline(tmp_path, check, monkeypatch):
-    """It has no SHIM_FAST, and its report lists no kernels."""
-    old = Path(shutil.copy(assets.shim_library(), tmp_path))
-    listed = configs.Target._idle_report.func
-    monkeypatch.setattr(
-        configs.Target, "_idle_report", property(lambda t: {} if t.shim == old else listed(t))
-    )
-    status, printed = check("--baseline-shim", old, "--rounds", 1)
-    assert status == 3, printed
-    run = store.load(tmp_path / "out")
-    assert ["SHIM_FAST" in run.configs[f"{s}-fast"].env for s in ("baseline", "candidate")] == [
-        False,
-        True,
-    ]
-    assert "candidate-inverse-scalar" in {each.config for each in run.proofs} - set(run.configs)
+@pytest.mark.parametrize("flag", ["--baseline-shim", "--shim"])
+def test_a_shim_from_before_shim_fast_is_refused(tmp_path, check, flag):
+    """It would ignore that switch."""
+    ours, old = assets.shim_library(), tmp_path / "old.so"
+    old.write_bytes(ours.read_bytes().replace(b"SHIM_FAST", b"SHIM_LATE"))
+    status, printed = check("--baseline-shim", ours, flag, old)
+    assert (status, f"{flag} {old}: this shim is older than SHIM_FAST" in printed) == (2, True)
 
 
 def test_any_study_is_gated_between_shims_and_against_a_stored_run(tmp_path, check):
@@ -158,14 +145,14 @@ def test_any_study_is_gated_between_shims_and_against_a_stored_run(tmp_path, che
     status, printed = check("--baseline-shim", copy, "--study", "inverse", *flags)
     assert status == 3, printed
     between = {(c["config"], c["case"]) for c in verdict_of(tmp_path)["comparisons"]}
-    assert reports.load(tmp_path / "out").summary.headline == verdict_of(tmp_path)["headline"]
+    assert catalogue.load(tmp_path / "out").summary.headline == verdict_of(tmp_path)["headline"]
     assert between
     assert "stock" not in dict(between)
 
     (tmp_path / "out").rename(tmp_path / "first")
-    stored = two_sides.side_of(store.load(tmp_path / "first"), "baseline")
+    stored = comparisons.side_of(store.load(tmp_path / "first"), "baseline")
     store.save(stored, store.claim(tmp_path / "old", "inverse"))
     status, printed = check("--baseline-run", tmp_path / "old", "--rounds", 1)
     assert status == 3, printed
     assert between == {(c["config"], c["case"]) for c in verdict_of(tmp_path)["comparisons"]}
-    assert "check" in reports.load(tmp_path / "out").summary.figures
+    assert "check" in catalogue.load(tmp_path / "out").summary.figures

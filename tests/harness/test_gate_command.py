@@ -1,18 +1,17 @@
 """`shimbench check`: exit codes, refusals and formats, on stored runs."""
 
-import dataclasses
 import re
 
 import pytest
 from gate_support import junit_of, verdict_of
 from harness_support import simulated_run
 from matplotlib.figure import Figure
+from msgspec.structs import replace
 
-from shimbench import cli
+from shimbench import catalogue, cli
 from shimbench.data import config_names, store
 from shimbench.data.model import Machine, Proof
 from shimbench.present.figures.style import THEMES
-from shimbench.report import reports
 
 HOSTILE = '<img src=x> | **b** [a](http://x) ]]> &amp; "\x1b[31m\n# \ufffe'
 
@@ -74,12 +73,12 @@ def test_junit_keeps_to_the_schema(tmp_path, compare, noise):
 
 def test_a_verdict_alone_is_reported_and_drawn_with_its_baseline_and_threshold(tmp_path, compare):
     compare(quiet(), quiet({config_names.OFF: 0.9}, 2), "--threshold", 3)
-    report = reports.load(tmp_path / "out")
+    report = catalogue.load(tmp_path / "out")
     assert report.summary.headline == verdict_of(tmp_path)["headline"]
     chart, figure = report.summary.figures[""], Figure()
     assert "the speed run of 2000-01-01" in chart.axis
     chart.draw(figure, THEMES["light"])
-    assert [-3, -3] in [list(line.get_xdata()) for line in figure.axes[0].get_lines()]
+    assert [0.97, 0.97] in [list(line.get_xdata()) for line in figure.axes[0].get_lines()]
 
 
 @pytest.mark.parametrize(
@@ -114,13 +113,13 @@ def with_settings(**settings):
 @pytest.mark.parametrize(
     ("candidate", "reason"),
     [
-        (dataclasses.replace(quiet(), machine=Machine("Other", 1, [], "Linux")), "CPU (baseline"),
-        (dataclasses.replace(quiet(), environment={"OPENSSL_ia32cap": "0"}), "OPENSSL_ia32cap"),
+        (replace(quiet(), machine=Machine("Other", 1, [], "Linux")), "CPU (baseline"),
+        (replace(quiet(), environment={"OPENSSL_ia32cap": "0"}), "OPENSSL_ia32cap"),
         (quiet(bits=(4096,)), "key size (baseline [2048], now [4096])"),
         (with_settings(primes=3), "prime count (baseline 2, now 3)"),
         (with_settings(schedule="sequential"), "schedule (baseline interleaved"),
         (
-            dataclasses.replace(
+            replace(
                 quiet(),
                 proofs=[Proof(config_names.DEFAULTS, None, {"libcrypto": {"reach": "external"}})],
             ),
@@ -150,7 +149,7 @@ def test_a_size_or_configuration_that_the_runs_lack_is_named(tmp_path, capsys):
 
 def test_labels_stay_text(tmp_path, compare):
     candidate = quiet({config_names.OFF: 0.9}, 2)
-    candidate.configs[config_names.OFF] = dataclasses.replace(
+    candidate.configs[config_names.OFF] = replace(
         candidate.configs[config_names.OFF], label=HOSTILE
     )
     status, printed = compare(quiet(), candidate)
@@ -190,9 +189,7 @@ def test_a_lost_kernel_fails(compare):
 def test_a_kernel_that_no_longer_runs_fails(compare):
     def with_kernel(runs, seed):
         kernels = {"addsub": [{"name": "scalar", "runs": True}, {"name": "avx2", "runs": runs}]}
-        return dataclasses.replace(
-            quiet(seed=seed), proofs=[Proof("defaults", None, {"kernels": kernels})]
-        )
+        return replace(quiet(seed=seed), proofs=[Proof("defaults", None, {"kernels": kernels})])
 
     status, printed = compare(with_kernel(True, 1), with_kernel(False, 2))
     assert (status, "lacks the addsub kernel avx2" in printed) == (1, True), printed

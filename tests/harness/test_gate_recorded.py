@@ -16,7 +16,7 @@ from harness_support import ROOT
 from shimbench.data.config_names import FAST
 from shimbench.data.model import Sample
 from shimbench.gate import in_process, sides
-from shimbench.studies.speed import RATE
+from shimbench.measure.schedules import RATE
 from shimbench.system import assets, configs, machine, openssl
 from tools.calibration.record import PLANTED_IN
 

@@ -1,18 +1,22 @@
 """The leakage study: its statistics on made-up timings, and one short real run."""
 
-import dataclasses
 import json
 
 import numpy as np
 import pytest
 from harness_support import shimbench, simulated_run
+from msgspec.structs import replace
 from scipy import stats
 
 from shimbench.data import store
 from shimbench.data.model import Sample
 from shimbench.stats import welch
-from shimbench.studies.leakage import CONFIG, CROPS, STUDY, UNLISTED
+from shimbench.studies.leakage import CONFIG, CROPS, STUDY
 from shimbench.studies.leakage import CONTROLS as CONTROL_LABELS
+
+SUBJECTS = [
+    [operation, kernel] for operation in ("add", "sub", "gcd") for kernel in ("avx2", "scalar")
+]
 
 
 def moments(fixed, random):
@@ -35,12 +39,12 @@ def test_a_crop_that_leaves_no_spread_or_one_class_counts_for_nothing():
 
 def summary_with(leaks, wrappers=()):
     """Of a run on a host that changes speed, with a leak of 0.2 ns in these subjects."""
-    settings = {"bits": [2048], "seconds": 1}
-    run = dataclasses.replace(simulated_run(rounds=0), study="leakage", settings=settings)
+    settings = {"bits": [2048], "seconds": 1, "subjects": SUBJECTS}
+    run = replace(simulated_run(rounds=0), study="leakage", settings=settings)
     rng = np.random.default_rng(2)
     for host in [20, 40] * 5:
         for_round = []
-        for subject in map(" ".join, [*UNLISTED, *CONTROL_LABELS]):
+        for subject in map(" ".join, [*SUBJECTS, *CONTROL_LABELS]):
             fixed, random = rng.normal(host, 1, (2, 1000))
             values = moments(fixed + 0.2 * (subject in leaks), random)
             for_round += [Sample(CONFIG, f"{subject} 2048", crop, values) for crop in CROPS]
@@ -56,14 +60,14 @@ CONTROLS = {"leaky branch", "leaky stock"}
 
 def test_no_signal_is_not_called_constant_time():
     summary = summary_with(CONTROLS)
-    assert summary.headline.startswith("No timing signal in any of 13")
+    assert summary.headline.startswith("No timing signal in any of 6")
     assert "does not prove constant time" in summary.notes[0]
     assert summary.warnings == []
 
 
 def test_a_planted_leak_is_named_and_measured():
     summary = summary_with({*CONTROLS, "sub avx2"})
-    assert "signal in 1 of 13 tests: sub, avx2." in summary.headline
+    assert "signal in 1 of 6 tests: sub, avx2." in summary.headline
     (estimate,) = (e for e in summary.estimates if e.case == "sub avx2 2048")
     assert estimate.interval.excludes(0)
     assert estimate.interval.value == pytest.approx(0.2, abs=0.05)
@@ -71,8 +75,8 @@ def test_a_planted_leak_is_named_and_measured():
 
 def test_of_many_signals_one_is_named():
     summary = summary_with({*CONTROLS, "add avx2", "sub avx2", "gcd avx2", "gcd scalar"})
-    strongest = max(summary.figures[""].rows[:13], key=lambda row: max(row.t_values))
-    assert f"signal in 4 of 13 tests, most in {strongest.label}." in summary.headline
+    strongest = max(summary.figures[""].marks[:6], key=lambda mark: mark.value.value)
+    assert f"signal in 4 of 6 tests, most in {strongest.row}." in summary.headline
 
 
 @pytest.mark.parametrize("leaks", [set(), {"sub avx2"}])

@@ -34,8 +34,9 @@ def test_it_ends_on_the_answers_and_one_page(tmp_path, capsys, monkeypatch):
     assert cli.main(["run", *flags, *(f"--also={name}" for name in companions)]) == 0
     lines = capsys.readouterr().out.splitlines()
     assert len(lines) <= 25 - 3  # with room for three more sizes
+    assert not [line for line in lines[:-1] if len(line) > 100]
     assert lines[-1].endswith(str(tmp_path / "report.html"))
-    answers = {line.split("  ")[1]: line.count("too few rounds") for line in lines if "  " in line}
+    answers = {line.split("  ")[0]: line.count("too few rounds") for line in lines if "  " in line}
     assert answers.items() >= {
         ("reused RSA-2048 key", 3),
         ("RSA-2048, first use", 3),

@@ -39,9 +39,9 @@ def test_equal_effects_agree_and_are_drawn_side_by_side():
     found = summary(BLINDING_COST)
     assert found.headline.startswith("Patch and preload agree")
     assert verdicts(found) == [["agree"] * 4, ["agree"] * 2]
-    rows = found.figures[""].panels[0].rows
-    assert [row.label.rpartition(" by ")[2] for row in rows] == ["preload", "patch"] * 4
-    assert [round(row.ratio.value, 2) for row in rows] == [1] * 4 + [1.05] * 4
+    rows = found.figures[""].marks
+    assert [row.row.rpartition(" by ")[2] for row in rows] == ["preload", "patch"] * 4
+    assert [round(row.value.value, 2) for row in rows] == [1] * 4 + [1.05] * 4
 
 
 def test_patch_without_effect_disagrees():

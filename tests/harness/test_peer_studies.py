@@ -1,11 +1,11 @@
 """One short real run of keygen, constant-time, inverse and modexp, and their own reasoning."""
 
-import dataclasses
 import random
 import re
 
 import pytest
 from harness_support import shimbench, simulated_run
+from msgspec.structs import replace
 
 from shimbench.data import store
 from shimbench.data.config_names import FAST, ON_INVERSE, STOCK, STOCK_AGAIN
@@ -13,10 +13,10 @@ from shimbench.data.model import Sample
 from shimbench.errors import MeasurementError
 from shimbench.measure import exponentiation, peers
 from shimbench.measure.turns import METRIC, METRICS
-from shimbench.present.summary import Estimate
-from shimbench.stats import Interval, from_logs, host_states
+from shimbench.present import wording
+from shimbench.stats import Interval, from_logs, host_states, weakest
 from shimbench.studies import constant_time, inverse, keygen, modexp
-from shimbench.studies.modexp import cases, states
+from shimbench.studies.modexp import cases
 
 INSTALLED = {peer.name for peer in peers.find() if peer.library}
 
@@ -49,7 +49,7 @@ def test_modexp_names_a_missing_peer_and_gives_it_no_number(tmp_path):
     assert all(run.has(config, "verify 2048", METRIC) for config in run.configs)
     assert run.has(FAST, "ffdh 2048", METRIC)
     assert run.has(peers.BORINGSSL, "ffdh 2048", METRIC) == (peers.BORINGSSL in INSTALLED)
-    table, _ = exponentiation.proofs(run, cases.works(run.settings))
+    (table,) = (t for t in modexp.STUDY.summarise(run).tables if t.title.startswith("Who exp"))
     signing = dict(zip(table.columns, table.texts[0], strict=True))
     for config in exponentiation.forced(run):
         assert signing[run.label(config)].startswith(run.configs[config].env["SHIM_MODEXP"])
@@ -69,7 +69,7 @@ def test_the_weakest_of_many_equals_is_rarely_called_slower():
     called = plain = 0
     for _ in range(60):
         ratios = {str(i): from_logs([rng.gauss(0, 0.1) for _ in range(8)]) for i in range(40)}
-        case, lowest = exponentiation.weakest(ratios)
+        case, lowest = weakest(ratios)
         called += lowest.excludes(1)
         plain += ratios[case].excludes(1)
     assert called <= 5 < 20 <= plain
@@ -84,12 +84,12 @@ def test_inverse_covers_one_limb_operands(tmp_path):
 def test_constant_time_leaves_out_what_a_library_lacks(tmp_path):
     run = real_run(tmp_path, "constant-time", "--bits", 1024, "--seconds", 0.0001)
     assert not run.has(STOCK, "constant multiply", METRIC)
-    assert not run.has("everything-on", "constant unblinded RSA", METRIC)
+    assert not run.has(FAST, "constant unblinded RSA", METRIC)
     rows = {row[0]: row for row in constant_time.STUDY.summarise(run).tables[0].texts}
     assert rows["Multiply: OpenSSL"][2:] == ["", "none exported"]
     assert {"DSA signing: OpenSSL", "Square root, P-224: our root"} <= set(rows)
-    assert {"Inverse: shim's inverse", "RSA-1024: everything on, blinded"} <= set(rows)
-    assert "Two exponentiations: everything on" not in rows
+    assert {"Inverse: shim's inverse", "RSA-1024: SHIM_FAST, blinded"} <= set(rows)
+    assert "Two exponentiations: SHIM_FAST" not in rows
 
 
 def test_a_peer_named_wrongly_is_bad_input(tmp_path):
@@ -107,12 +107,12 @@ def test_keys_that_differ_from_stocks_are_not_paired():
 
 def made_up(names, settings):
     run = simulated_run(rounds=0)
-    configs = {name: dataclasses.replace(run.configs[STOCK], label=name) for name in names}
-    return dataclasses.replace(run, configs=configs, metrics=METRICS, settings=settings)
+    configs = {name: replace(run.configs[STOCK], label=name) for name in names}
+    return replace(run, configs=configs, metrics=METRICS, settings=settings)
 
 
 def test_pairing_removes_the_heavy_tail_and_a_tie_is_not_called():
-    run = made_up([STOCK, STOCK_AGAIN, ON_INVERSE, peers.IPP], {"bits": [2048]})
+    run = made_up([STOCK, STOCK_AGAIN, ON_INVERSE, peers.IPP], {"bits": [2048], "others": []})
     rng = random.Random(1)
     for _ in range(10):
         ours, theirs = ([rng.gammavariate(2, 1e8) for _ in range(8)] for _ in range(2))
@@ -123,12 +123,12 @@ def test_pairing_removes_the_heavy_tail_and_a_tie_is_not_called():
     assert "2.00× [2.00, 2.00] that of stock" in headline
     assert "too close to call" in headline
     chart = keygen.STUDY.summarise(run).figures[""]
-    assert re.findall(r"[\d.]+×", chart.title) == [bar.text for bar in chart.panels[""]]
+    assert re.findall(r"[\d.]+×", chart.title) == [f"{bar.value.value:.2f}×" for bar in chart.marks]
 
 
 def keygen_summary(speeds, noise=lambda: 1):
     """Twelve rounds, in which stock makes the first two of SHIM_FAST's twenty keys."""
-    run = made_up([STOCK, STOCK_AGAIN, FAST, peers.IPP], {"bits": list(speeds)})
+    run = made_up([STOCK, STOCK_AGAIN, FAST, peers.IPP], {"bits": list(speeds), "others": []})
     rng = random.Random(4)
     for _ in range(12):
         samples = []
@@ -152,14 +152,14 @@ def test_a_few_paired_keys_rank_stock_and_an_open_size_is_named():
 
 def test_keygens_control_is_judged_by_the_ratio_that_it_prints():
     summary = keygen_summary({2048: 2}, noise=lambda: 1.01)
-    assert summary.tables[0].texts[0][1] == "0.99× [0.99, 0.99]"
+    assert summary.tables[0].texts[1][1] == "0.99× [0.99, 0.99]"
     assert "by −1.0% [−1.0, −1.0]" in summary.warnings[0]
 
 
 def modexp_summary(rounds):
     """Each round is the times of stock, stock again and the shim."""
     names = [STOCK, STOCK_AGAIN, modexp.AUTO]
-    run = made_up(names, {"bits": [2048], "seconds": 1})
+    run = made_up(names, {"bits": [2048], "seconds": 1, "operations": cases.PRIVATE})
     for times in rounds:
         run.add_round(
             Sample(name, f"{operation} 2048", METRIC, [time])
@@ -171,15 +171,16 @@ def modexp_summary(rounds):
 
 def test_each_state_of_the_host_gets_its_own_ratio():
     summary = modexp_summary([(100, 100, 100), (200, 200, 125)] * 12)
-    rows = {row[0]: row[1] for row in summary.tables[-2].texts}
-    assert rows[f"{modexp.AUTO} ÷ stock, fastest quarter"].startswith("1.00×")
-    assert rows[f"{modexp.AUTO} ÷ stock, slowest quarter"].startswith("1.60×")
+    found = (
+        summary.ratio(modexp.AUTO, f"sign 2048, {quarter}") for quarter in host_states.QUARTERS
+    )
+    assert [each.interval.value for each in found] == pytest.approx([1, 1.6])
     assert summary.warnings == []
 
 
 def test_one_table_has_every_case_in_both_states():
     table = modexp_summary([(100, 100, 50), (200, 200, 160)] * 12).tables[-1]
-    assert "both states" in table.title  # by which the docs ask for it
+    assert "both states" in table.title
     assert [[row[0], *(text[:4] for text in row[1:])] for row in table.texts] == [
         [f"RSA-2048 {operation}", "1.58", "2.00", "1.25", "2.00"] for operation in cases.PRIVATE
     ]
@@ -210,14 +211,13 @@ def test_state_intervals_hold_when_the_host_flips_between_turns(quarter, truth):
 
 
 @pytest.mark.parametrize(("low", "warned"), [(1.001, 0), (1.015, 12)])
-def test_the_quarters_control_allows_for_its_rows(low, warned):
+def test_a_control_allows_for_its_rows(low, warned):
     control = Interval(1.02, (low, 1.02**2 / low), 30)
-    rows = [Estimate("stock-again", f"case {n}", "time", control) for n in range(12)]
-    assert len(states.warnings(rows)) == warned
+    assert len(wording.noise_warnings({f"case {n}": control for n in range(12)})) == warned
 
 
 def test_a_side_that_is_clearly_beaten_is_not_called_close():
-    run = made_up([STOCK, STOCK_AGAIN, FAST, peers.IPP], {"bits": [2048]})
+    run = made_up([STOCK, STOCK_AGAIN, FAST, peers.IPP], {"bits": [2048], "others": []})
     for luck in (0.5, 2) * 3:
         keys = {STOCK: 2e8, STOCK_AGAIN: 2e8, FAST: 1e8, peers.IPP: 1.4e8 * luck}
         run.add_round(Sample(name, "RSA-2048", METRIC, [ns]) for name, ns in keys.items())

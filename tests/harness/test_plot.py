@@ -7,14 +7,14 @@ from urllib.parse import unquote
 import pytest
 from harness_support import simulated_run
 from matplotlib.figure import Figure
+from msgspec.structs import replace
 from PIL import Image
 
 from shimbench import cli
 from shimbench.data import store
 from shimbench.data.config_names import OFF
 from shimbench.data.model import Build, Machine
-from shimbench.present.figures.bars import Bar, Bars
-from shimbench.present.figures.shapes import DifferencePanel, Differences, Row
+from shimbench.present.figures.rows import Mark, Rows, noise_band
 from shimbench.present.figures.style import THEMES
 from shimbench.report import overlay, reports
 from shimbench.stats import Interval
@@ -25,7 +25,7 @@ SIGN = "rsa2048 sign"
 @pytest.fixture
 def stored(tmp_path):
     def store_run(name, gain=1.25, cpu="CPU", version="OpenSSL 3.0.0"):
-        run = dataclasses.replace(
+        run = replace(
             simulated_run({OFF: gain}, noise=0, rounds=3),
             machine=Machine(cpu, 1, [], "Linux"),
             openssl=Build("openssl", version, []),
@@ -41,21 +41,19 @@ def test_an_overlay_keeps_each_runs_own_ratio(stored):
     runs = [stored("a", 1.1, "A"), stored("b", 1.2, "B"), stored("c", 1.3, "B", "OpenSSL 3.6.0")]
     loaded, subset = list(map(reports.load, runs)), overlay.Subset([OFF], [SIGN])
     chart = overlay.chart(loaded, subset)
-    assert {mark.series.label: mark.ratio.value for mark in chart.panels[SIGN]} == pytest.approx(
+    assert {mark.series: mark.value.value for mark in chart.panels[SIGN]} == pytest.approx(
         {"A, OpenSSL 3.0.0": 1.1, "B, OpenSSL 3.0.0": 1.2, "B, OpenSSL 3.6.0": 1.3}
     )
     assert "from +10.0% to +30.0% in 3 runs" in chart.title
-    assert [series.colour for series in chart.series] == [0, 1, 1]
-    assert [series.colour for series in overlay.chart(loaded, subset, "openssl").series] == [
-        0,
-        0,
-        1,
-    ]
+    first, second, third = (mark.look for mark in chart.marks)
+    assert (first.colour != second.colour == third.colour, second != third) == (True, True)
+    first, second, third = (mark.look for mark in overlay.chart(loaded, subset, "openssl").marks)
+    assert first.colour == second.colour != third.colour
 
 
 def test_runs_alike_in_everything_stay_apart(stored):
     chart = overlay.chart([reports.load(stored(f"{n}/speed")) for n in "ab"], overlay.Subset())
-    assert len({series.label for series in chart.series}) == 2
+    assert len({mark.series for mark in chart.marks}) == 2
 
 
 def test_a_run_beside_the_reference_runs_with_a_title_and_a_size(stored):
@@ -86,7 +84,7 @@ def test_a_bad_choice_names_the_good_ones(stored, capsys, flags, cause):
 
 def test_a_key_names_only_what_is_drawn():
     def key(ratio, noise):
-        return Differences("", [DifferencePanel("", [Row(OFF, "", ratio)], noise)]).key
+        return Rows("", {"": [Mark("", ratio, OFF, noise_band(noise))]}, "").key
 
     full, bare = Interval(1, (0.9, 1.1), 3), Interval(1, None, 1)
     assert "band" in key(full, full)
@@ -106,7 +104,7 @@ def test_markdown_in_a_folder_links_its_figures_and_names_the_commit(stored, tmp
 def test_a_run_without_a_bar_is_named_as_left_out_and_not_in_the_footer(stored, capsys):
     runs = [stored("a", cpu="Drawn CPU"), stored("b", cpu="Absent CPU")]
     other = simulated_run(noise=0, rounds=3, bits=(1024,))
-    store.save(dataclasses.replace(other, machine=Machine("Absent CPU", 1, [], "Linux")), runs[1])
+    store.save(replace(other, machine=Machine("Absent CPU", 1, [], "Linux")), runs[1])
     assert cli.main(["plot", *map(str, runs), "--overlay", "--cases", SIGN]) == 0
     assert f"left out {runs[1]}" in capsys.readouterr().err
     svg = (runs[0] / "speed-overlay.svg").read_text()
@@ -126,6 +124,6 @@ def test_an_overlays_title_allows_for_the_number_of_rows(stored, rows, opening):
 
 def test_bars_of_ratios_mark_the_line_that_they_start_from():
     figure = Figure()
-    bar = Bar(OFF, "row", Interval(4.8, (3.9, 6.0), 3), "4.80×")
-    Bars("", {"": [bar]}, "Speed", origin=1).draw(figure, THEMES["light"])
-    assert [label.get_text() for label in figure.axes[0].get_xticklabels()][:2] == ["1×", "2×"]
+    bar = Mark("row", Interval(9.8, (8.9, 11.0), 3), OFF)
+    Rows("", {"": [bar]}, "Speed", bars=True).draw(figure, THEMES["light"])
+    assert figure.axes[0].get_xticklabels()[0].get_text() == "1×"

@@ -1,12 +1,12 @@
 """plots/ and the numbers in the docs come from results/, and nowhere else."""
 
-import dataclasses
 import json
 import re
 import shutil
 
 import pytest
 from harness_support import ROOT, simulated_run
+from msgspec.structs import replace
 from PIL import Image
 
 from shimbench.data import store
@@ -24,7 +24,7 @@ def block(request, body=""):
 
 
 def add_run(root, name, gain, **changes):
-    run = dataclasses.replace(simulated_run({OFF: gain}, noise=0, rounds=3), **changes)
+    run = replace(simulated_run({OFF: gain}, noise=0, rounds=3), **changes)
     store.save(run, store.claim(root / name, "speed"))
 
 
@@ -153,7 +153,9 @@ def test_a_bad_block_is_named_by_its_line(root, text, cause):
 
 
 @pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name
+    "page",
+    [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))],
+    ids=lambda page: page.name,
 )
 def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\((?!\w+:)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):

@@ -10,13 +10,13 @@ import time
 from pathlib import Path
 
 import pytest
-from harness_support import ROOT, SHIMBENCH, compile_c, environment, script, shimbench
+from harness_support import ROOT, SHIMBENCH, compile_c, environment, script, shimbench, unwrapped
 
 from shimbench import cli
 from shimbench.commands import run as run_command
 from shimbench.data import config_names, store
-from shimbench.measure.all_kernels import LIBCRYPTOS
 from shimbench.measure.session import Round
+from shimbench.present.four import LIBCRYPTOS
 from shimbench.report import reports
 from shimbench.studies.speed import STUDY as SPEED
 from shimbench.studies.speed import sizes_in_round
@@ -32,12 +32,13 @@ def no_figures(monkeypatch):
 
 def fake_shim(directory, report):
     """A library that switches nothing, and reports `report` if that is given."""
+    scalar = {"kernels": {"addsub": [{"name": "scalar", "runs": True}]}}
     source = f"""
         #include <stdio.h>
         #include <stdlib.h>
         __attribute__((destructor)) static void report(void) {{
             FILE *file = fopen(getenv("SHIM_REPORT") ?: "/dev/null", "a");
-            fputs({json.dumps(json.dumps(report) if report else "")}, file);
+            fputs({json.dumps(json.dumps(report | scalar) if report else "")}, file);
             fclose(file);
         }}"""
     return compile_c(directory / "libfake.so", source, "-shared", "-fPIC")
@@ -47,9 +48,13 @@ def test_speed_runs_through_to_a_figure(tmp_path):
     flags = ["--bits", "512", "--rounds", "2", "--seconds", "1"]
     result = shimbench("run", *flags, cwd=tmp_path, SHIM_BLINDING="typo")
     assert result.returncode == 0, result.stderr
-    assert "RSA-512 signing, blinding off against on" in result.stdout
-
     (directory,) = (tmp_path / "runs").iterdir()
+    assert "RSA-512 signing, blinding off against on" in result.stdout
+    assert ("speed against stock" in result.stdout, len(result.stdout.splitlines()) <= 24) == (
+        False,
+        True,
+    )
+    assert f"All tables: shimbench report runs/{directory.name}\n" in result.stdout
     assert (directory / "speed.png").read_bytes().startswith(b"\x89PNG")
     assert "RSA-512 sign" in (directory / "speed.svg").read_text()
     assert "blinding-effect" in (directory / "summary.csv").read_text()
@@ -69,6 +74,14 @@ def test_speed_runs_through_to_a_figure(tmp_path):
     assert str(ROOT) not in (directory / "run.json").read_text()
 
 
+def test_tables_come_before_the_answer_if_they_are_asked_for(tmp_path, capsys, no_figures):
+    assert cli.main([*QUICK_ADDSUB, "--rounds", "1", "--tables", "--out", str(tmp_path)]) == 0
+    printed, report = unwrapped(capsys.readouterr().out), reports.load(tmp_path)
+    places = [printed.index(table.title) for table in report.summary.tables]
+    assert max(places) < printed.index(report.summary.headline)
+    assert "--tables" not in report.run.command
+
+
 def test_speed_proves_the_kernel_that_shim_fast_takes_here(tmp_path):
     flags = ["--bits", "2048", "--rounds", "1", "--seconds", "1", "--out", tmp_path / "run"]
     result = shimbench("run", *flags, "--brief")
@@ -84,7 +97,6 @@ def test_speed_proves_the_kernel_that_shim_fast_takes_here(tmp_path):
 def test_the_default_plan_fits_its_time_and_favours_rsa_2048(version):
     class Target(configs.Target):
         kernels = ("avx2",)
-        fast = configs.Target.everything
 
     target = Target(openssl.OpenSSL(Path("openssl"), version, (), Path("lib")), Path("shim"))
     plan = SPEED.plan(run_command.parse([]), target)
@@ -148,11 +160,10 @@ def test_an_unproven_run_is_refused_and_not_stored(tmp_path, capsys, report, mes
 
 
 def test_allow_partial_labels_the_run(tmp_path, capsys, monkeypatch, no_figures):
-    monkeypatch.setattr(configs, "KERNELS", ("scalar",))
     report = {"libcrypto": {"reach": "external"}, "addsub": {"kernel": "scalar", "calls": 1}}
     flags = ["--shim", str(fake_shim(tmp_path, report)), "--out", str(tmp_path / "out")]
     assert cli.main([*QUICK_ADDSUB, *flags, "--rounds", "1", "--allow-partial"]) == 0
-    assert "partial reach (--allow-partial)" in capsys.readouterr().out
+    assert "partial reach (--allow-partial)" in unwrapped(capsys.readouterr().out)
     assert store.load(tmp_path / "out").reach == "external"
 
 

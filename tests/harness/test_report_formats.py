@@ -2,7 +2,6 @@
 
 import base64
 import csv
-import dataclasses
 import io
 import json
 import re
@@ -15,6 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 from markdown_it import MarkdownIt
+from msgspec.structs import replace
 
 from shimbench.data import store
 from shimbench.data.config_names import OFF, OFF_SIMD
@@ -44,9 +44,9 @@ class Page(HTMLParser):
 
 def report(name="run", gain=1.25, cpu="CPU", labels=None, **changes):
     run = simulated_run({OFF: gain}, noise=0, rounds=3)
-    run = dataclasses.replace(run, machine=Machine(cpu, 1, [], "Linux"), **changes)
+    run = replace(run, machine=Machine(cpu, 1, [], "Linux"), **changes)
     for config, label in (labels or {}).items():
-        run.configs[config] = dataclasses.replace(run.configs[config], label=label)
+        run.configs[config] = replace(run.configs[config], label=label)
     summary = reports.summarise(run)
     summary.figures = {"": summary.figures[""]}
     return reports.Report(Path(name), run, summary)
@@ -60,7 +60,7 @@ def marked_up():
 @pytest.mark.parametrize("name", ["terminal", "markdown", "html"])
 def test_several_runs_appear_side_by_side(name):
     shown = render.render(name, [report("b", 1.1, "CPU B"), report("a", 1.25, "CPU A")])
-    assert re.search("CPU A · OpenSSL 3.0.0.*CPU B · OpenSSL 3.0.0", shown)
+    assert re.search("CPU A · OpenSSL.*CPU B · OpenSSL", shown)
     assert re.search(r"\+25.0% \[\+25.0, \+25.0\].*\+10.0% \[\+10.0, \+10.0\]", shown)
 
 
@@ -137,8 +137,14 @@ def test_any_text_survives_markdown(text):
     assert ([tag for tag, _ in page.tags], "".join(page.texts).strip()) == (["p"], printable(text))
 
 
-def test_the_published_schema_is_a_schema():
-    Draft202012Validator.check_schema(json.loads(store.SCHEMA_FILE.read_bytes()))
+def test_the_published_schema_describes_what_is_stored_and_read(tmp_path):
+    schema = json.loads((ROOT / "scripts/shimbench/data/run.schema.json").read_bytes())
+    Draft202012Validator.check_schema(schema)
+    store.save(store.load(ROOT / "results/zen3/counting"), tmp_path)
+    document = json.loads((tmp_path / "run.json").read_bytes())
+    Draft202012Validator(schema).validate(document)
+    assert {*schema["required"]} == schema["properties"].keys() == document.keys()
+    assert not Draft202012Validator(schema).is_valid(document | {"rounds": -1})
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 """The run format, and what is made from it."""
 
 import csv
-import dataclasses
 import io
 import json
 import os
@@ -9,8 +8,9 @@ from pathlib import Path
 
 import pytest
 from harness_support import ROOT, shimbench, simulated_run
+from msgspec.structs import replace
 
-from shimbench import cli
+from shimbench import cli, studies
 from shimbench.data import store
 from shimbench.data.config_names import OFF
 from shimbench.errors import InputError
@@ -19,7 +19,7 @@ from shimbench.system.redact import Redactor
 
 
 def test_a_run_survives_saving_and_loading(tmp_path):
-    run = simulated_run()
+    run = replace(simulated_run(), command=["shimbench", os.fsdecode(b"not UTF-8: \xff")])
     store.save(run, tmp_path)
     assert store.load(tmp_path) == run
 
@@ -36,6 +36,12 @@ def test_a_failed_save_keeps_the_last_good_file(tmp_path, monkeypatch):
     assert [path.name for path in tmp_path.iterdir()] == ["run.json"]
 
 
+def test_studies_holds_studies_and_nothing_else():
+    names = [path.stem for path in Path(studies.__file__).parent.glob("[!_]*")]
+    assert not list(Path(studies.__file__).parent.glob("_[!_]*"))
+    assert all(studies.find(name.replace("_", "-")).question for name in names)
+
+
 def test_runs_never_share_a_directory(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert len({store.claim(None, "speed") for _ in range(3)}) == 3
@@ -49,19 +55,32 @@ def test_runs_never_share_a_directory(tmp_path, monkeypatch):
     [
         (lambda d: d.update(schema=2), "newer"),
         (lambda d: d.pop("schema"), "not a shimbench run"),
-        (lambda d: d.pop("seed"), "'seed' is a required"),
+        (lambda d: d.pop("seed"), "lacks the field `seed`"),
+        (lambda d: d.update(more=1), "unknown field `more`"),
+        (lambda d: d["machine"].update(more=1), "unknown field `more`"),
+        (lambda d: d["machine"].pop("cpu"), "missing required field `cpu`"),
+        (
+            lambda d: d.update(proofs=[{"config": "", "libcrypto": None, "report": {"addsub": 1}}]),
+            "no object",
+        ),
+        (lambda d: d["samples"][0]["rounds"].update({"-1": [1]}), ">= 0"),
+        (lambda d: d["samples"][0]["rounds"].update({"0": [True]}), "got `bool`"),
+        (lambda d: d["samples"][0]["rounds"].update({"0": [10**400]}), "damaged"),
         (lambda d: d.update(study="nonesuch"), "unknown study"),
         (lambda d: d.update(rounds=1), "has round 1"),
         (lambda d: d.update(rounds=10**12), "over 100,000 rounds"),
-        (lambda d: d["samples"][0]["rounds"].update({"0": []}), "non-empty"),
-        (lambda d: d["samples"][0]["rounds"].update({"x": [1]}), "does not match"),
-        (lambda d: d["samples"][0].update(rounds={}), "non-empty"),
+        (lambda d: d["samples"][0]["rounds"].update({"0": []}), "length >= 1"),
+        (lambda d: d["samples"][0]["rounds"].update({"x": [1]}), "Expected `int`, got `str`"),
+        (lambda d: d["samples"][0].update(rounds={}), "length >= 1"),
         (lambda d: d["settings"].pop("bits"), "needs 'bits'"),
         (lambda d: d["settings"].update(bits=7), "damaged"),
         (lambda d: d["samples"].pop(0), "no rate for stock"),
         (lambda d: d["samples"].append(d["samples"][0]), "twice"),
         (lambda d: d["samples"][0].update(config="x"), "undeclared"),
-        (lambda d: d["samples"][0]["rounds"].update({"0": ["1"]}), "not of type 'number'"),
+        (
+            lambda d: d["samples"][0]["rounds"].update({"0": ["1"]}),
+            r"got `str` - at `\$.samples\[0\]",
+        ),
         (lambda d: d["samples"][0]["rounds"].update({"0": [0]}), "impossible value 0"),
         (lambda d: d["samples"][0]["rounds"].update({"0": [float("nan")]}), "impossible value nan"),
     ],
@@ -128,7 +147,7 @@ def test_json_gives_the_planted_effect(tmp_path, capsys):
 def test_labels_stay_text(tmp_path):
     run = simulated_run(rounds=2)
     label = r"=[bold]$\frac$"
-    run.configs[OFF] = dataclasses.replace(run.configs[OFF], label=label)
+    run.configs[OFF] = replace(run.configs[OFF], label=label)
     run.notes.append("\x1b[2J")
     store.save(run, tmp_path)
     report = reports.load(tmp_path)
@@ -143,7 +162,7 @@ def test_labels_stay_text(tmp_path):
 
 
 def test_partial_and_unfinished_runs_say_so(tmp_path):
-    run = dataclasses.replace(simulated_run(rounds=1), partial=True, finished=False)
+    run = replace(simulated_run(rounds=1), partial=True, finished=False)
     store.save(run, tmp_path)
     report = reports.load(tmp_path)
     assert report.context[-2:] == ["1 round, unfinished", "partial reach (--allow-partial)"]

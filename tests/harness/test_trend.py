@@ -1,18 +1,18 @@
 """`shimbench trend`, on made-up histories."""
 
 import csv
-import dataclasses
 import io
 import json
 
 import pytest
-from harness_support import simulated_run
+from harness_support import Printed, simulated_run
+from msgspec.structs import replace
 
 from shimbench import cli
 from shimbench.data import store
 from shimbench.data.config_names import OFF
 from shimbench.data.model import Library, Machine
-from shimbench.gate import history, trend
+from shimbench.gate import history, trend, trend_figure
 
 OTHER = Machine("=Other | CPU", 1, [], "Linux")
 
@@ -23,10 +23,8 @@ def keep(tmp_path):
 
     def store_run(day, speed=1.05, noise=0.003, **fields):
         run = simulated_run({OFF: speed}, seed=day, noise=noise)
-        run.configs[OFF] = dataclasses.replace(run.configs[OFF], shim=Library("libshim.so", ""))
-        run = dataclasses.replace(
-            run, started=f"2000-01-{day:02}T00:00:00Z", commit=f"c{day}", **fields
-        )
+        run.configs[OFF] = replace(run.configs[OFF], shim=Library("libshim.so", ""))
+        run = replace(run, started=f"2000-01-{day:02}T00:00:00Z", commit=f"c{day}", **fields)
         directory = tmp_path / "runs" / f"{99 - day}-{len(fields)}"
         store.save(run, store.claim(directory, "speed"))
         return str(directory)
@@ -39,7 +37,7 @@ def show(tmp_path, capsys):
     def run(*flags, status=0):
         capsys.readouterr()
         assert cli.main(["trend", str(tmp_path / "runs"), *map(str, flags)]) == status
-        return capsys.readouterr()[bool(status)]
+        return Printed(capsys.readouterr()[bool(status)])
 
     return run
 
@@ -76,11 +74,8 @@ def test_different_cpus_are_never_joined(tmp_path, keep, show):
         keep(day)
         keep(day + 1, 1.5, machine=OTHER)
     assert steps(show) == []
-    chart = trend.figure(trend.groups(history.load([tmp_path], 1)))
-    assert [[mark.place for mark in line.marks] for line in chart.panels[0].lines] == [
-        [0, 2],
-        [1, 3],
-    ]
+    chart = trend_figure.of(trend.groups(history.load([tmp_path], 1)))
+    assert [list(line) for line in chart.panels[0].lines.values()] == [[0, 2], [1, 3]]
     assert "'=Other" in show("--format", "csv")
     assert r"=Other \| CPU" in show("--format", "markdown")
 

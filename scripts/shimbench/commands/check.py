@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from shimbench import studies
-from shimbench.arguments import command_parser, positive_float, positive_int, split_command, words
+from shimbench.arguments import command_parser, split_command, words
 from shimbench.data import store
 from shimbench.errors import InputError
 from shimbench.gate import builds, formats
@@ -23,7 +23,8 @@ examples:
   shimbench check --baseline-shim old/libshim.so --study tls
   shimbench check --baseline-command 'old/signer batch.txt' -- ./signer batch.txt
 
-With --study or a command, --help adds the flags that go with it.
+With --study or a command, --help adds the flags that go with it. Between shims, --seconds or
+--schedule has `openssl speed` time RSA, as it always does keys above 4096 bits.
 exit codes: 0 pass, 1 regression or failed measurement, 2 refused, 3 inconclusive
 """
 
@@ -47,20 +48,20 @@ def parse(argv: list[str]) -> argparse.Namespace:
     parser = command_parser("check", SUMMARY, EXAMPLES)
     parser.usage = "%(prog)s [options] [-- COMMAND [ARG ...]]"
     add = parser.add_argument
-    add("--shim", type=Path, metavar="PATH", help="the candidate libshim.so (default: ours)")
-    add("--openssl", metavar="PATH", help="the candidate OpenSSL (default: on PATH)")
     add("--candidate-run", type=Path, metavar="DIR", help="a stored run, instead of measuring")
     add("--baseline-run", type=Path, metavar="DIR", help="the stored run to compare with")
     add("--baseline-command", type=words, metavar="'CMD'", help="to compare COMMAND with")
     builds.STUDY.add_arguments(parser)
-    add("--study", choices=_gated_studies(), metavar="NAME", help="see `shimbench run --list`")
-    add("--bits", nargs="+", action="extend", type=positive_int, metavar="N", help="default: 2048")
-    add("--time-limit", type=positive_float, metavar="SECONDS", help="for all rounds; default: 100")
-    add("--rounds", type=positive_int, metavar="N", help="exactly this many, judged once")
-    add("--seconds", type=positive_float, metavar="N", help="length of one measurement")
-    set_up.add_flags(parser)
+    add("--study", choices=studies.names(), metavar="NAME", help="see `shimbench run --list`")
+    set_up.add_flags(
+        parser,
+        bits="default: 2048",
+        rounds="exactly this many, judged once",
+        time_limit="for all rounds; default: 100",
+        openssl="the candidate OpenSSL (default: on PATH)",
+        shim="the candidate libshim.so (default: ours)",
+    )
     add("--commit", metavar="ID", help="the candidate's, for `trend` (default: shimbench's own)")
-    add("--out", type=Path, metavar="DIR", help="a new directory (default: runs/check-TIME)")
     add("--format", choices=formats.FORMATS, default="terminal", help="of standard output")
     add("--json", dest="format", action="store_const", const="json", help="--format json")
     if study := _study(flags, command):
@@ -75,10 +76,6 @@ def parse(argv: list[str]) -> argparse.Namespace:
     return args
 
 
-def _gated_studies() -> list[str]:
-    return [name for name in studies.names() if name != "builds"]
-
-
 def _study(flags: list[str], command: list[str]) -> str | None:
     """Needed before the flags are parsed, because it adds its own."""
     parser = argparse.ArgumentParser("shimbench check", add_help=False, allow_abbrev=False)
@@ -89,7 +86,7 @@ def _study(flags: list[str], command: list[str]) -> str | None:
     if not name and args.baseline_run:
         with contextlib.suppress(InputError):  # the check will say what is wrong with it
             name = store.load(args.baseline_run).study
-    return name if name in _gated_studies() else None
+    return name if name in studies.names() else None
 
 
 def _fault(args: argparse.Namespace) -> str | None:

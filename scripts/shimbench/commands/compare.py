@@ -6,11 +6,12 @@ import shlex
 import sys
 from pathlib import Path
 
-from shimbench.arguments import command_parser, positive_float, positive_int, split_command
+from shimbench.arguments import command_parser, split_command
 from shimbench.commands import run
 from shimbench.data.config_names import STOCK_AGAIN
 from shimbench.errors import Exit
-from shimbench.present import wording
+from shimbench.measure import set_up
+from shimbench.present import terminal, wording
 from shimbench.report import render, reports
 from shimbench.report.reports import Report
 from shimbench.stats import contrasts
@@ -23,6 +24,7 @@ SUMMARY = "time your own command or server as stock and under the shim"
 EXAMPLES = """\
 Without a switch, the shim runs with --fast. No shell is involved, in the flags' commands either.
 The run stores each program's name or the --label, and no argument without --show-command.
+A server's counts are read from its memory, or else from its report.
 
 examples:
   shimbench compare -- python3 sign_batch.py
@@ -42,7 +44,7 @@ def main(argv: list[str]) -> int:
     if args.json:
         print(render.render("json", [report]), end="")
     else:
-        print(*map(wording.printable, _answer(report)), sep="\n")
+        print(terminal.page(_answer(report)), end="")
         # Output that is redirected may end up in a log.
         shown = command if args.show_command or sys.stdout.isatty() else []
         print(_advice(report, args.shim or assets.shim_library(), shown, args.openssl))
@@ -54,15 +56,17 @@ def _parse(flags: list[str], command: list[str]) -> argparse.Namespace:
     parser = command_parser("compare", SUMMARY, EXAMPLES)
     parser.usage = "%(prog)s [options] -- COMMAND [ARG ...]"
     compare.STUDY.add_arguments(parser)
-    add = parser.add_argument
-    add("--rounds", type=positive_int, metavar="N", help="exactly this many (default: up to 60)")
-    add("--time-limit", type=positive_float, metavar="SECONDS", help="for all rounds (default: 60)")
-    add("--openssl", metavar="PATH", help="put this OpenSSL ahead of the command's own")
-    add("--shim", type=Path, metavar="PATH", help="another build of libshim.so")
-    add("--cpu", type=int, metavar="N", help="pin the command to this CPU (default: to none)")
-    add("--seed", type=int, metavar="N", help="for the random orders (default: a new one)")
-    add("--out", type=Path, metavar="DIR", help="a new directory (default: runs/compare-TIME)")
-    add("--json", action="store_true", help="print what `shimbench report --json` would")
+    set_up.add_flags(
+        parser,
+        rounds="exactly this many (default: up to 60)",
+        time_limit="for all rounds (default: 60)",
+        openssl="put this OpenSSL ahead of the command's own",
+        cpu="pin the command to this CPU (default: to none)",
+        **dict.fromkeys(["bits", "seconds", "allow_partial"]),
+    )
+    parser.add_argument(
+        "--json", action="store_true", help="print what `shimbench report --json` would"
+    )
     if not command:
         parser.parse_known_args(flags)  # for --help
         parser.error("name a command after --")
@@ -73,7 +77,7 @@ def _answer(report: Report) -> list[str]:
     stored, summary = report.run, report.summary
     case, (main_metric, *others) = found.case_of(stored), found.metrics_of(stored)
     ratios = {metric: contrasts.speedup(stored, found.SHIM, case, metric) for metric in others}
-    details = [f"{found.TITLES[m]}: {found.in_words(ratio)}." for m, ratio in ratios.items()]
+    details = [f"{found.TITLES[m]}: {wording.finding(ratio)}." for m, ratio in ratios.items()]
     control = wording.change(contrasts.speedup(stored, STOCK_AGAIN, case, main_metric))
     return [
         " · ".join(report.context),
@@ -101,7 +105,7 @@ def _advice(report: Report, shim: Path, command: list[str], openssl: str | None)
     how = ", with that OpenSSL" * bool(openssl) + ", put this before your command" * (not command)
     private = os.geteuid() == 0 and not shared_folder.anyone_can_read(shim)
     install = " (another user cannot read this shim: `make install` it)" * private
-    return f"To keep the gain{how}{install}:\n  {line.rstrip()}"
+    return f"{terminal.page([f'To keep the gain{how}{install}:'])}  {line.rstrip()}"
 
 
 def _preloading(shim: Path) -> str:

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from shimbench import catalogue
 from shimbench.arguments import command_parser
 from shimbench.errors import Exit, InputError
 from shimbench.present.figures.style import THEMES
@@ -26,7 +27,7 @@ MAX_TITLE = 300
 
 def main(argv: list[str]) -> int:
     args = parse(argv)
-    loaded = [reports.load(directory) for directory in args.directories]
+    loaded = [catalogue.load(directory) for directory in args.directories]
     if args.overlay or args.by or args.reference:
         figures = [_overlaid(loaded, args)]
     else:
@@ -47,14 +48,24 @@ def parse(argv: list[str]) -> argparse.Namespace:
     add("--out", type=Path, metavar="DIR", help="draw them all here, named after their directories")
     add("--theme", choices=[*THEMES, "both"], default="light")
     add("--overlay", action="store_true", help="put runs of one study in one figure")
-    add("--by", choices=["cpu", "openssl"], help="overlay, with a colour for each of these")
+    add(
+        "--by",
+        choices=["cpu", "openssl"],
+        help="overlay, with a colour for each (default: cpu, unless all share one)",
+    )
     add("--reference", action="store_true", help="overlay, with this study's reference runs")
-    add("--configs", nargs="+", default=(), metavar="NAME", help="only these rows")
+    add(
+        "--configs",
+        nargs="+",
+        default=(),
+        metavar="NAME",
+        help="only these rows; without an overlay, in STUDY-subset",
+    )
     add("--cases", nargs="+", default=(), metavar="NAME", help="only these panels")
     add("--metric", metavar="NAME", help="where a case has several")
     add("--figure", metavar="NAME", help="only this one of a study's figures: main, or a suffix")
     add("--title", type=_title, metavar="TEXT", help="of the main figure, unless --figure")
-    add("--size", type=_size, metavar="WxH", help="in pixels (default: 1500 wide)")
+    add("--size", type=_size, metavar="WxH", help="300 to 6000 pixels a side (default: 1500 wide)")
     args = parser.parse_intermixed_args(argv)
     args.subset = overlay.Subset(args.configs, args.cases, args.metric)
     if args.figure and (

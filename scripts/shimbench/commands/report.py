@@ -5,6 +5,7 @@ import json
 import sys
 from pathlib import Path
 
+from shimbench import catalogue
 from shimbench.arguments import command_parser
 from shimbench.data import store
 from shimbench.errors import Exit, InputError
@@ -84,7 +85,7 @@ def _sum_files(args: argparse.Namespace) -> int:
 
 
 def _show_runs(args: argparse.Namespace) -> int:
-    loaded = [reports.load(Path(name)) for name in args.paths]
+    loaded = [catalogue.load(Path(name)) for name in args.paths]
     shown = reports.with_reference(loaded) if args.reference else loaded
     if not args.out:
         sys.stdout.write(render.render(args.format or "terminal", shown))

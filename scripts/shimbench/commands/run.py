@@ -2,7 +2,6 @@
 
 import argparse
 import contextlib
-import json
 import re
 import shlex
 import sys
@@ -19,13 +18,14 @@ from shimbench.arguments import (
 from shimbench.data import store
 from shimbench.data.model import Run
 from shimbench.errors import Exit, InputError, ShimbenchError
-from shimbench.measure import naming, runner, set_up
+from shimbench.measure import naming, resume, runner, set_up
 from shimbench.measure.session import Session
-from shimbench.present import wording
-from shimbench.report import answers, draw, render, reports
-from shimbench.system import assets
+from shimbench.present import terminal, wording
+from shimbench.present.summary import Table
+from shimbench.report import answers, draw, render
+from shimbench.report.render.terminal import blocks
 
-SUMMARY = "measure a study, store it, print its tables and draw its figures"
+SUMMARY = "measure a study, store it, draw its figures and print the answer"
 EXAMPLES = """\
 examples:
   shimbench run --bits 2048 --rounds 10
@@ -33,11 +33,11 @@ examples:
   shimbench run first-use --help           with that study's own flags
   shimbench run --resume runs/DIR --rounds 40   until it has 40, even if it was finished
   shimbench run --resume runs/DIR -- COMMAND    for a run of `compare`, which stores no arguments
+
+--resume finishes the --also runs too. It may ask again for a private --openssl or --shim path.
 """
 DEFAULT_STUDY = "speed"
 SHORT_RUN_SECONDS = 20
-# Has the real paths, which run.json does not. It exists until the companions are finished too.
-RESUME_FILE = "resume.json"
 PAGE_FILE = "report.html"
 
 
@@ -47,9 +47,8 @@ def main(argv: list[str]) -> int:
         return Exit.OK
     args = parse(argv)
     if args.list:
-        width = max(map(len, catalogue.names()))
-        for name in catalogue.names():
-            print(f"{name:{width}}  {catalogue.find(name).question}")
+        rows = [[name, catalogue.find(name).question] for name in catalogue.names()]
+        print(terminal.page([Table("", ["", ""], rows)]).rstrip())
     else:
         for name in args.also:  # what they would refuse is refused now, and not after minutes
             short = parse(flags := _short_run(name, args))
@@ -61,7 +60,7 @@ def main(argv: list[str]) -> int:
 def measure(argv: list[str], out: Path | None) -> Path:
     """One run, for a command that words the answer itself. Returns its directory."""
     directory = _run(["--brief", *argv], out)
-    (directory / RESUME_FILE).unlink(missing_ok=True)
+    (directory / resume.FILE).unlink(missing_ok=True)
     return directory
 
 
@@ -76,23 +75,21 @@ def parse(argv: list[str]) -> argparse.Namespace:
     add = parser.add_argument
     add("study", nargs="?", choices=names, default=name, metavar="STUDY", help="default: speed")
     add("--list", action="store_true", help="describe the studies")
-    add("--bits", nargs="+", action="extend", type=positive_int, metavar="N", help="sizes")
-    add("--rounds", type=positive_int, metavar="N", help="exactly this many, however long it takes")
-    add("--seconds", type=positive_float, metavar="N", help="length of one measurement")
-    add("--time-limit", type=positive_float, metavar="SECONDS", help="for all rounds together")
-    add("--openssl", metavar="PATH", help="a program, build tree or prefix (default: on PATH)")
-    add("--shim", type=Path, metavar="PATH", help="another build of libshim.so")
-    set_up.add_flags(parser)
-    add("--out", type=Path, metavar="DIR", help="a new directory (default: runs/STUDY-TIME)")
+    bits = "RSA's are 512, 1024, 2048, 3072, 4096, 7680 and 15360; a refusal lists a study's own"
+    set_up.add_flags(parser, bits=bits, time_limit="for all rounds together; the first always runs")
     add("--resume", type=Path, metavar="DIR", help="continue a run, or add rounds to it")
-    add("--brief", action="store_true", help=f"print only the answers, and write DIR/{PAGE_FILE}")
+    shown = parser.add_mutually_exclusive_group().add_argument
+    shown("--tables", action="store_true", help="print every table before the answer")
+    shown(
+        "--brief", action="store_true", help=f"end on all runs' answers, and write DIR/{PAGE_FILE}"
+    )
     add(
         "--also",
         action="append",
         default=[],
         choices=names,
         metavar="STUDY",
-        help="then a short run of this study, stored in DIR/STUDY",
+        help=f"then at most {SHORT_RUN_SECONDS} s of this study, stored in DIR/STUDY",
     )
     catalogue.find(name).add_arguments(parser)
     if command and name != "compare":
@@ -107,13 +104,13 @@ def _conclude(main_run: argparse.Namespace, directory: Path) -> None:
         stored = store.load(place) if (place / store.RUN_FILE).exists() else None
         if not (stored and stored.finished):
             _run(_short_run(name, main_run), place, stored, companion=True)
-    (directory / RESUME_FILE).unlink(missing_ok=True)
+    (directory / resume.FILE).unlink(missing_ok=True)
     page = directory / PAGE_FILE
     if main_run.brief or page.exists():
         files = [directory, *sorted(directory.glob(f"*/{store.RUN_FILE}"))]
-        found = [reports.load(file) for file in files if store.load(file).rounds]
+        found = [catalogue.load(file) for file in files if store.load(file).rounds]
         store.write_atomically(page, render.render("html", found))
-        print(answers.text(found, page) if main_run.brief else f"Updated {page}")
+        print(answers.text(found, page).rstrip() if main_run.brief else f"Updated {page}")
 
 
 def _short_run(name: str, main_run: argparse.Namespace) -> list[str]:
@@ -122,7 +119,8 @@ def _short_run(name: str, main_run: argparse.Namespace) -> list[str]:
     for flag in ("openssl", "shim", "cpu", "seed", "rounds"):
         if (value := getattr(main_run, flag)) is not None:
             argv += [f"--{flag}", str(value)]
-    return argv + ["--allow-partial"] * main_run.allow_partial + ["--brief"] * main_run.brief
+    switches = ("allow_partial", "brief", "tables")
+    return argv + [f"--{name.replace('_', '-')}" for name in switches if getattr(main_run, name)]
 
 
 def _run(
@@ -154,15 +152,14 @@ def _run(
             _save_first(session, directory, ours=out is None)
         try:
             if not companion:
-                resume = {"directory": str(Path.cwd()), "argv": kept, "time_limit": time_limit}
-                store.write_atomically(directory / RESUME_FILE, json.dumps(resume))
+                resume.FirstCommand(str(Path.cwd()), kept, time_limit).save(directory)
             runner.measure(chosen, session, directory, time_limit)
         except (KeyboardInterrupt, ShimbenchError, OSError) as error:
             home = shlex.quote(str(directory.parent if companion else directory))
             again = " ".join([home, *naming.not_stored(parse(kept))])
             error.add_note(f"Finished rounds are kept. To go on: shimbench run --resume {again}")
             raise
-    _publish(directory, args.brief)
+    _publish(directory, args)
     return directory
 
 
@@ -193,16 +190,17 @@ def _resume(given: list[str]) -> None:
     more, flags = parser.parse_known_args(flags)
     directory = more.resume.resolve()
     stored = store.load(directory)
-    started_in, argv, limit = _first_command(directory, stored)
+    began = resume.first_command(directory, stored)
+    limit = began.time_limit
     if more.rounds or more.time_limit:
         limit = more.time_limit or MAX_SECONDS
-        _extend(stored, more.rounds, limit)
-    elif stored.finished and not (directory / RESUME_FILE).exists():
+        resume.extend(stored, more.rounds, limit)
+    elif stored.finished and not (directory / resume.FILE).exists():
         raise InputError(
             f"{directory} is finished, with {wording.count(stored.rounds, 'round')}: "
             "to add more, give a larger total with --rounds or --time-limit"
         )
-    first, first_command = split_command(argv)
+    first, first_command = split_command(began.argv)
     command = command or first_command
     args = parse(argv := [*first, *flags, *["--"] * bool(command), *command])
     if missing := naming.not_stored(args):
@@ -214,49 +212,20 @@ def _resume(given: list[str]) -> None:
         if re.match(r"<(?:openssl|dir|tmp)\d*>", str(value)):
             flag = f"--{name.replace('_', '-')}"
             raise InputError(f"a run keeps no private path: give its {flag} ({value}) again")
-    with contextlib.chdir(started_in):  # the flags may hold relative paths
+    # The flags may hold relative paths.
+    with contextlib.chdir(began.directory if Path(began.directory).is_dir() else "."):
         _conclude(args, directory if stored.finished else _run(argv, directory, stored, limit))
 
 
-def _first_command(directory: Path, stored: Run) -> tuple[Path, list[str], float | None]:
-    """Where it was given, its flags, and the time limit."""
-    if stored.command[:2] != ["shimbench", "run"]:
-        made_by = " ".join(stored.command[:2])
-        raise InputError(f"{directory} is from `{made_by}`, which cannot resume: repeat that")
-    file = directory / RESUME_FILE
-    if not file.exists():
-        argv = "\0".join(stored.command[2:]).replace("<checkout>", str(assets.checkout()))
-        argv = re.sub(r"(?<![^\0=])~(?=/)", lambda _: str(Path.home()), argv)
-        return Path.cwd(), argv.split("\0") if argv else [], None
-    try:
-        resume = json.loads(file.read_bytes())
-        place, limit = Path(resume["directory"]), float(resume.get("time_limit") or 0)
-        return place if place.is_dir() else Path.cwd(), list(map(str, resume["argv"])), limit
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{file}: cannot resume from it: {error}") from None
-
-
-def _extend(run: Run, rounds: int | None, limit: float) -> None:
-    """Both are totals, with what the run has already."""
-    fitting = int(run.rounds * limit / run.seconds) if run.seconds else run.planned_rounds
-    rounds = rounds or min(fitting, store.MAX_ROUNDS)
-    if rounds > store.MAX_ROUNDS:
-        raise InputError(f"--rounds {rounds}: a run holds at most {store.MAX_ROUNDS:,}")
-    if min(rounds, fitting) <= run.rounds:
-        raise InputError(
-            f"the run has {wording.count(run.rounds, 'round')} in {run.seconds:.1f} s already: "
-            "--rounds and --time-limit are totals, so give more"
-        )
-    run.planned_rounds, run.finished = rounds, False
-
-
-def _publish(directory: Path, brief: bool) -> None:
+def _publish(directory: Path, args: argparse.Namespace) -> None:
     """Works from the stored file, as `report` and `plot` will."""
-    report = reports.load(directory)
+    report = catalogue.load(directory)
     store.write_atomically(directory / "summary.csv", render.render("csv", [report]))
-    if not brief:
-        print(render.render("terminal", [report]), end="", flush=True)
+    if not args.brief:
+        print(terminal.page(blocks(report, args.tables)), flush=True)
     figures = draw.save(report, directory, report.run.study, ["light"])
-    if not brief:
-        shown = [f"Figure: {file} (and .svg)" for file in figures if file.suffix == ".png"]
-        print(f"Stored in {directory}", *shown, "", sep="\n", flush=True)
+    if not args.brief:
+        names = ", ".join(file.name for file in figures if file.suffix == ".png")
+        where = [f"Stored in {directory}", f"Figures there, also as SVG: {names}"]
+        print(terminal.page(where), end="")
+        print(f"All tables: shimbench report {shlex.quote(str(directory))}\n" * (not args.tables))

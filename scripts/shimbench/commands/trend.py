@@ -8,7 +8,7 @@ from pathlib import Path
 from shimbench.arguments import command_parser, percentage
 from shimbench.data import store
 from shimbench.errors import Exit, InputError
-from shimbench.gate import history, trend
+from shimbench.gate import history, trend, trend_figure
 from shimbench.gate.history import Entry
 from shimbench.present import markdown, terminal
 from shimbench.present.figures.style import THEMES
@@ -36,20 +36,19 @@ def main(argv: list[str]) -> int:
     if args.format == "csv":
         sys.stdout.write(trend.as_csv(entries))
     elif args.format == "markdown":
-        blocks = [f"### {markdown.escape(t.title)}\n\n{markdown.table(t)}" for t in tables]
-        print(
-            *filter(None, [*blocks, markdown.bullets(remarks), markdown.paragraph(headline)]),
-            sep="\n\n",
-        )
+        blocks = [
+            *map(markdown.titled, tables),
+            markdown.bullets(remarks),
+            markdown.paragraph(headline),
+        ]
+        sys.stdout.write(markdown.page(blocks))
     else:
         sys.stdout.write(terminal.page([*tables, *remarks, headline]))
     if args.out:
         args.out.mkdir(parents=True, exist_ok=True)
         store.write_atomically(table := args.out / "trend.csv", trend.as_csv(entries))
-        chart, footer = (
-            trend.figure(groups),
-            [f"{entries[0].started[:10]} to {entries[-1].started[:10]}"],
-        )
+        chart = trend_figure.of(groups)
+        footer = [f"{entries[0].started[:10]} to {entries[-1].started[:10]}"]
         figures = (
             draw.write(draw.Frame(chart, footer), args.out / "trend", args.theme) if chart else []
         )

@@ -13,14 +13,13 @@ FOUR = (ON, ON_SIMD, OFF, OFF_SIMD)
 FAST = "fast"
 FAST_OFF = "fast-unblinded"
 ON_INVERSE = "blinding-on-inverse"
-EVERYTHING = "everything-on"
 
 LABELS = {
     STOCK: "stock",
     STOCK_AGAIN: "stock again",
     DEFAULTS: "shim defaults",
     ON_INVERSE: "blinding on, shim's inverse",
-    EVERYTHING: "everything on",
+    FAST: "blinding on, SHIM_FAST",
 }
 
 

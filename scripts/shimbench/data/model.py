@@ -1,10 +1,18 @@
 """A run in memory: the same shape for every study. run.schema.json describes it on disk."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal, NamedTuple
+
+from msgspec import Meta, Struct
+
+from shimbench.data import cpu_names
 
 Json = dict[str, Any]
+Count = Annotated[int, Meta(ge=0)]
+
+MAIN_BITS = 2048
+"""The size of key that headlines are about."""
 
 IMPORTED = "import"
 """The study of a run that `shimbench import` read instead of measuring."""
@@ -25,23 +33,32 @@ class Sample(NamedTuple):
     values: Sequence[float]
 
 
-@dataclass(frozen=True)
-class Metric:
+class Record(Struct, forbid_unknown_fields=True):
+    """A part of a stored file."""
+
+
+class Metric(Record):
     unit: str
     better: Literal["higher", "lower"] | None = None
     """Only a metric with a direction can be compared, and its values must be above zero."""
 
 
-@dataclass(frozen=True)
-class Machine:
+class Machine(Record):
     cpu: str
-    cpus: int
+    """With its family and model. Runs are matched by this, and shown by `name`."""
+    cpus: Count
     features: list[str]
     os: str
 
+    @property
+    def name(self) -> str:
+        return cpu_names.known_as(self.cpu)
 
-@dataclass(frozen=True)
-class Build:
+
+UNKNOWN_MACHINE = Machine("unknown CPU", 0, [], "unknown")
+
+
+class Build(Record):
     """An OpenSSL as `openssl version -a` describes it."""
 
     program: str
@@ -49,14 +66,12 @@ class Build:
     details: list[str]
 
 
-@dataclass(frozen=True)
-class Library:
+class Library(Record):
     path: str
     sha256: str
 
 
-@dataclass(frozen=True)
-class ConfigRecord:
+class ConfigRecord(Record):
     label: str
     openssl: Build
     shim: Library | None
@@ -64,38 +79,46 @@ class ConfigRecord:
     args: list[str]
 
 
-@dataclass(frozen=True)
-class Proof:
+class Proof(Record):
     """What an untimed child showed: the libcrypto it loaded, and the shim's report if any."""
 
     config: str
     libcrypto: Library | None
     report: Json | None
 
+    def __post_init__(self) -> None:
+        for name in ("libcrypto", "addsub"):
+            if not isinstance((self.report or {}).get(name, {}), dict):
+                raise ValueError(f"the report's {name} is no object")
 
-@dataclass
-class Run:
+
+class Header(Record, kw_only=True):
+    """All of a run but its samples."""
+
     study: str
     command: list[str]
     started: str
-    seed: int
+    seed: int = 0
     commit: str | None
     machine: Machine
     openssl: Build
-    environment: dict[str, str]
-    settings: Json
-    configs: dict[str, ConfigRecord]
-    metrics: dict[str, Metric]
-    planned_rounds: int
-    rounds: int = 0
-    seconds: float = 0.0
+    environment: dict[str, str] = {}
+    settings: Json = {}
+    configs: dict[str, ConfigRecord] = {}
+    metrics: dict[str, Metric] = {}
+    planned_rounds: Count = 0
+    rounds: Count = 0
+    seconds: Annotated[float, Meta(ge=0)] = 0.0
     finished: bool = False
     partial: bool = False
     """The shim's reach was incomplete, and --allow-partial let the run go on."""
-    proofs: list[Proof] = field(default_factory=list)
-    commands: dict[str, list[str]] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
-    samples: dict[Key, dict[int, list[float]]] = field(default_factory=dict)
+    proofs: list[Proof] = []
+    commands: dict[str, list[str]] = {}
+    notes: list[str] = []
+
+
+class Run(Header, kw_only=True):
+    samples: dict[Key, dict[int, list[float]]] = {}
 
     def add_round(self, samples: Iterable[Sample]) -> None:
         for config, case, metric, values in samples:
@@ -112,6 +135,14 @@ class Run:
     def label(self, config: str) -> str:
         return self.configs[config].label
 
+    def reports(self, config: str) -> list[Json]:
+        """The shim's, from that configuration's proofs in their order."""
+        return [proof.report or {} for proof in self.proofs if proof.config == config]
+
+    @property
+    def main_bits(self) -> int:
+        return main_size(self.settings["bits"])
+
     @property
     def loops_inlined(self) -> bool:
         """Whether link-time optimisation put a library's word loops out of the shim's reach."""
@@ -126,3 +157,19 @@ class Run:
         reach = "/".join(sorted({str(r.get("libcrypto", {}).get("reach")) for r in active}))
         loops = any(r.get("addsub", {}).get("word_loops") for r in active)
         return f"{reach}, with word loops" if loops else reach or "none"
+
+
+def main_size(bits: Sequence[int]) -> int:
+    return MAIN_BITS if MAIN_BITS in bits else bits[0]
+
+
+def now() -> str:
+    """As `started` has it."""
+    return f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
+
+
+def modexp_ran(report: Json) -> bool:
+    """Whether the exponentiation kernel kept the job, in a child with 32 or more private
+    operations of one size. libcrypto brings a declined pair back as two singles."""
+    pairs, singles = (report.get("modexp", {}).get(name) or 0 for name in ("calls", "single_calls"))
+    return 2 * pairs + singles > (report.get("blinding", {}).get("private_ops") or 0)

@@ -1,37 +1,40 @@
 """Saves and loads DIR/run.json."""
 
 import contextlib
-import dataclasses
 import itertools
 import json
 import os
-import re
 import sys
-import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal, TypeVar
 
-from shimbench.data.model import (
-    Build,
-    ConfigRecord,
-    Json,
-    Key,
-    Library,
-    Machine,
-    Metric,
-    Proof,
-    Run,
-)
+import msgspec
+from msgspec import Meta
+
+from shimbench.data import migration
+from shimbench.data.model import Count, Header, Json, Key, Metric, Record, Run
 from shimbench.errors import InputError
 
-SCHEMA_VERSION = 1
-SCHEMA_FILE = Path(__file__).with_name("run.schema.json")
+T = TypeVar("T")
+
 RUN_FILE = "run.json"
 MAX_BYTES = 32 << 20
 MAX_ROUNDS = 100_000
-ROUND = re.compile("0|[1-9][0-9]{0,8}")
+Filled = Annotated[T, Meta(min_length=1)]
+
+
+class _Series(Record):
+    config: str
+    case: str
+    metric: str
+    rounds: Filled[dict[Count, Filled[list[int | float]]]]
+
+
+class _File(Header, kw_only=True):
+    schema: Literal[1]
+    samples: list[_Series]
 
 
 def require_unused(directory: Path) -> None:
@@ -81,11 +84,13 @@ def has_room(rounds: int, size: int) -> bool:
     return rounds < MAX_ROUNDS and size + 2 * size / rounds < MAX_BYTES
 
 
+def header(run: Header) -> Json:
+    return {name: msgspec.to_builtins(getattr(run, name)) for name in Header.__struct_fields__}
+
+
 def save(run: Run, directory: Path, redact: Callable[[Any], Any] = lambda value: value) -> int:
     """Returns the file's size. One line for each series keeps it small and its diffs readable."""
-    header = dataclasses.asdict(dataclasses.replace(run, samples={}))
-    del header["samples"]
-    text = json.dumps({"schema": SCHEMA_VERSION, **redact(header)}, indent=1, allow_nan=False)
+    text = json.dumps({"schema": 1, **redact(header(run))}, indent=1, allow_nan=False)
     series = ",".join(
         "\n  " + json.dumps({**key._asdict(), "rounds": rounds}, separators=(",", ":"))
         for key, rounds in run.samples.items()
@@ -103,18 +108,44 @@ def save(run: Run, directory: Path, redact: Callable[[Any], Any] = lambda value:
 
 
 def load(path: Path) -> Run:
-    """Reads a run from its directory or its file, and refuses anything doubtful."""
-    file = path / RUN_FILE if path.is_dir() else path
+    """Reads a run of any release from its directory or its file, and refuses anything doubtful."""
+    with reading(path / RUN_FILE if path.is_dir() else path) as document:
+        stored = msgspec.convert(document, _File, str_keys=True)
+        if missing := [name for name in Header.__struct_fields__ if name not in document]:
+            raise ValueError(f"it lacks the field `{missing[0]}`")
+        if stored.rounds > MAX_ROUNDS:
+            raise ValueError(f"over {MAX_ROUNDS:,} rounds, the limit for a run")
+        run = Run(**{name: getattr(stored, name) for name in Header.__struct_fields__})
+        for series in stored.samples:
+            key = Key(series.config, series.case, series.metric)
+            if fault := _series_fault(run, key, series.rounds):
+                raise ValueError(f"the series {' / '.join(key)} {fault}")
+            run.samples[key] = series.rounds
+        return migration.run(run)
+
+
+@contextlib.contextmanager
+def reading(file: Path) -> Iterator[Json]:
+    """Gives a stored file's JSON. Whatever does not fit in the block is the file's damage."""
     try:
-        document = json.loads(_read(file))
-        _check_shape(document)
-        return _decode(document)
+        with file.open("rb") as stream:
+            if (
+                file.stat().st_size > MAX_BYTES
+                or len(data := stream.read(MAX_BYTES + 1)) > MAX_BYTES
+            ):
+                limit = f"over {MAX_BYTES >> 20} MiB, the limit for a run"
+                raise InputError(f"{file}: {limit}: measure in several runs")
+        document = json.loads(data)  # msgspec refuses the surrogates of a path that is not UTF-8
+        if not isinstance(document, dict) or not isinstance(document.get("schema"), int):
+            raise ValueError("not a shimbench run or check: it has no schema number")
+        if document["schema"] > 1:
+            raise InputError(f"{file}: format {document['schema']} is newer: upgrade shimbench")
+        yield document
     except OSError as error:
         raise InputError(f"{file}: {error.strerror}: name the directory of a run") from None
-    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise InputError(f"{file}: damaged, not valid JSON: {error}") from None
-    except ValueError as error:
-        raise InputError(f"{file}: {error}") from None
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise InputError(f"{file}: damaged: {cause}") from None
 
 
 def bad_value(values: Sequence[float], metric: Metric) -> float | None:
@@ -123,73 +154,6 @@ def bad_value(values: Sequence[float], metric: Metric) -> float | None:
         if not abs(value) <= sys.float_info.max or (metric.better and value <= 0):
             return value
     return None
-
-
-def _read(file: Path) -> bytes:
-    with file.open("rb") as stream:
-        if (
-            file.stat().st_size <= MAX_BYTES
-            and len(data := stream.read(MAX_BYTES + 1)) <= MAX_BYTES
-        ):
-            return data
-    raise ValueError(f"over {MAX_BYTES >> 20} MiB, the limit for a run: measure in several runs")
-
-
-def _check_shape(document: Any) -> None:
-    from jsonschema import Draft202012Validator
-
-    version = document.get("schema") if isinstance(document, dict) else None
-    if not isinstance(version, int):
-        raise ValueError("not a shimbench run: it has no schema number")
-    if version > SCHEMA_VERSION:
-        raise ValueError(f"format {version} is newer than {SCHEMA_VERSION}: upgrade shimbench")
-    if isinstance(rounds := document.get("rounds"), int | float) and rounds > MAX_ROUNDS:
-        raise ValueError(f"over {MAX_ROUNDS:,} rounds, the limit for a run: it is damaged")
-    if isinstance(document.get("samples"), list):
-        document = document | {"samples": list(map(_without_numbers, document["samples"]))}
-    for error in Draft202012Validator(json.loads(SCHEMA_FILE.read_bytes())).iter_errors(document):
-        raise ValueError(f"damaged at {error.json_path}: {textwrap.shorten(error.message, 200)}")
-
-
-def _without_numbers(series: Any) -> Any:
-    """The validator would take minutes over millions of values, so it sees only doubtful ones."""
-    with contextlib.suppress(AttributeError, KeyError, TypeError):
-        doubtful = {
-            number: values
-            for number, values in series["rounds"].items()
-            if not ROUND.fullmatch(number) or not values or set(map(type, values)) - {int, float}
-        }
-        return series | {"rounds": doubtful or (series["rounds"] and {"0": [0]})}
-    return series
-
-
-def _decode(document: Json) -> Run:
-    def library(fields: Json | None) -> Library | None:
-        return Library(**fields) if fields else None
-
-    decoded: Json = {
-        "machine": Machine(**document["machine"]),
-        "openssl": Build(**document["openssl"]),
-        "configs": {
-            name: ConfigRecord(
-                c["label"], Build(**c["openssl"]), library(c["shim"]), c["env"], c["args"]
-            )
-            for name, c in document["configs"].items()
-        },
-        "metrics": {name: Metric(**metric) for name, metric in document["metrics"].items()},
-        "proofs": [
-            Proof(p["config"], library(p["libcrypto"]), p["report"]) for p in document["proofs"]
-        ],
-        "samples": {},
-    }
-    run = Run(**{name: value for name, value in document.items() if name != "schema"} | decoded)
-    for series in document["samples"]:
-        key = Key(series["config"], series["case"], series["metric"])
-        rounds = {int(number): values for number, values in series["rounds"].items()}
-        if fault := _series_fault(run, key, rounds):
-            raise ValueError(f"damaged: the series {' / '.join(key)} {fault}")
-        run.samples[key] = rounds
-    return run
 
 
 def _series_fault(run: Run, key: Key, rounds: dict[int, list[float]]) -> str | None:

@@ -4,16 +4,15 @@ import argparse
 from pathlib import Path
 
 from shimbench import studies
-from shimbench.data.config_names import DEFAULTS, FAST, FOUR, STOCK
-from shimbench.data.key_sizes import MAIN_BITS
-from shimbench.data.model import IMPORTED, Run
+from shimbench.data import store
+from shimbench.data.config_names import DEFAULTS, FOUR, STOCK
+from shimbench.data.model import IMPORTED, MAIN_BITS, Run
 from shimbench.errors import InputError, MeasurementError
-from shimbench.gate import check_file, ratios
+from shimbench.gate import builds, check_file, ratios
 from shimbench.gate.rule import MARGINS, Comparison
 from shimbench.measure import naming
-from shimbench.report import reports
+from shimbench.measure.schedules import RATE, case_name
 from shimbench.stats import contrasts
-from shimbench.studies.speed import RATE, case_name
 from shimbench.system import redact
 
 SPEED_CONFIGS = (DEFAULTS, *FOUR)
@@ -28,8 +27,8 @@ SAME_PROGRAM = (
 
 
 def load(path: Path) -> Run:
-    run = reports.load(path).run
-    if run.study in (IMPORTED, "builds", check_file.STUDY):
+    alone = (path / check_file.FILE).exists() and not (path / store.RUN_FILE).exists()
+    if alone or (run := builds.report(path, store.load(path)).run).study in (IMPORTED, builds.NAME):
         raise InputError(f"{path} has no ratios to stock: name a run made by `shimbench run`")
     if run.study == "speed" and (missing := [c for c in SPEED_CONFIGS if c not in run.configs]):
         raise InputError(f"{path}: damaged: it lacks the configuration {missing[0]}")
@@ -86,7 +85,7 @@ class StoredBaseline:
             )
         for name in self._configs:  # on one CPU, this means that a kernel was lost or gained
             config = candidate.configs.get(name)
-            if config and name != FAST and config.env != self.run.configs[name].env:
+            if config and config.env != self.run.configs[name].env:
                 raise MeasurementError(
                     f"a switch changed: the baseline ran '{self.run.label(name)}', "
                     f"and the candidate '{config.label}'"
@@ -126,7 +125,7 @@ class StoredBaseline:
 
 
 def _kernels(run: Run) -> set[str]:
-    """Those that its shim can run. Release 0.1 listed none."""
+    """Those that its shim says it can run."""
     listed = (proof.report.get("kernels", {}) for proof in run.proofs if proof.report)
     return {
         f"the {family} kernel {kernel['name']}"

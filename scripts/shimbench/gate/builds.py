@@ -1,27 +1,26 @@
 """Two builds of OpenSSL or of the shim, side by side. `shimbench check` judges by it."""
 
 import argparse
-import dataclasses
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from shimbench.arguments import percentage
 from shimbench.data.config_names import DEFAULTS, FAST, STOCK
-from shimbench.data.key_sizes import MAIN_BITS
-from shimbench.data.model import Json, Run, Sample
+from shimbench.data.model import MAIN_BITS, Json, Run, Sample
 from shimbench.errors import InputError
-from shimbench.gate import in_process, sides, two_sides
-from shimbench.gate.in_process import Job
+from shimbench.gate import comparisons, in_process, sides
+from shimbench.gate.comparisons import jobs
 from shimbench.gate.outcome import Outcome
-from shimbench.gate.rule import THRESHOLD, Comparison, Rule
+from shimbench.gate.rule import THRESHOLD, Rule
 from shimbench.gate.sides import BASELINE, CANDIDATE
-from shimbench.measure import schedules
+from shimbench.measure import proof, schedules
+from shimbench.measure.schedules import METRICS, RATE
 from shimbench.measure.session import Round, Session
 from shimbench.measure.study import Plan, Study, sizes, whole_seconds
-from shimbench.present.figures.shapes import Chart
 from shimbench.present.summary import Estimate, Summary
-from shimbench.stats import contrasts
-from shimbench.studies.speed import METRICS, RATE, case_name
+from shimbench.report import reports
 from shimbench.system import openssl_speed
 from shimbench.system.configs import Config, Target
 
@@ -35,23 +34,9 @@ MOST_ROUNDS_A_SECOND = 5
 OTHER_LIBRARY = "the probe cannot load this OpenSSL's libcrypto"
 
 
-def comparisons(run: Run) -> list[Comparison]:
-    if "study" in run.settings:
-        return two_sides.comparisons(run)
-    found, probed = [], _jobs(run.settings, "in_process")
-    for job in _jobs(run.settings, "by_speed") + probed:
-        new, old = sides.name(CANDIDATE, job.config), sides.name(BASELINE, job.config)
-        logs = contrasts.contrast_logs(run, {new: 1, old: -1}, job.case, RATE)
-        label = sides.label(job.config, run.configs[new].env)
-        found.append(Comparison(job.config, label, job.case, logs, None, job.margin, job in probed))
-    return found
-
-
-def baseline_of(run: Run) -> str:
-    """Release 0.1 stored no name for it."""
-    old = next(iter(run.configs.values()))
-    shim = f" with libshim.so (SHA-256 {old.shim.sha256[:8]})" if old.shim else ""
-    return str(run.settings.get("baseline", old.openssl.version + shim))
+def report(path: Path, run: Run) -> reports.Report:
+    """Of a run of this study or any other."""
+    return reports.of_run(path, run, STUDY if run.study == NAME else None)
 
 
 class Builds(Study):
@@ -119,12 +104,13 @@ class Builds(Study):
         )
         if notes and args.configs:
             raise InputError(f"--configs {KERNELS}: {OTHER_LIBRARY}")
-        rsa, kernels = _rsa_jobs(settings), []
+        rsa = in_process.rsa_jobs(settings["configs"], settings["bits"], settings["operations"])
+        kernels = []
         small = [bits for bits in settings["bits"] if bits <= in_process.LARGEST_KEY]
         if KERNELS in names and probed:
             fast = in_process.rsa_jobs([FAST], small, settings["operations"])
-            jobs = in_process.kernel_jobs(baseline, target, fast)
-            kernels = [job for job in jobs if job.config in offered[BASELINE] and job not in rsa]
+            every = in_process.kernel_jobs(baseline, target, fast)
+            kernels = [job for job in every if job.config in offered[BASELINE] and job not in rsa]
         asked_for_speed = args.baseline_openssl or args.seconds or args.schedule
         by_speed = bool(asked_for_speed or not probed or small != settings["bits"])
         settings["by_speed"] = [list(job) for job in rsa * by_speed]
@@ -142,17 +128,17 @@ class Builds(Study):
     def prove(self, session: Session) -> None:
         """The candidate's switches are all proved, timed or not."""
         configs = [*session.configs, *self._untimed]
-        if jobs := _jobs(session.settings, "in_process"):
-            in_process.prove(session, configs, jobs)
+        if probed := jobs(session.settings, "in_process"):
+            in_process.prove(session, configs, probed)
         else:
             for config in configs:
-                with session.proving(config, in_process.EXERCISED) as env:
+                with session.proving(config, proof.EVERY_SWITCH) as env:
                     openssl_speed.run_untimed(openssl_speed.job(config, env, MAIN_BITS, 1))
 
         def proved(side: Sequence[Config]) -> Run:
             names = {config.name for config in side}
             proofs = [proof for proof in session.run.proofs if proof.config in names]
-            return dataclasses.replace(session.run, proofs=proofs)
+            return replace(session.run, proofs=proofs)
 
         sides.require_same_reach(proved(session.configs[::2]), proved(session.configs[1::2]))
 
@@ -162,36 +148,23 @@ class Builds(Study):
         pairs = [*zip(session.configs[::2], session.configs[1::2], strict=True)]
         for bits in settings["bits"] if settings["by_speed"] else ():
             for pair in pairs[: len(settings["configs"])]:
-                for config, job in schedules.run(
-                    session, round_, pair, bits, settings["operations"]
-                ):
-                    for operation, phase in job.phases.items():
-                        yield Sample(config.name, case_name(bits, operation), RATE, [phase.rate])
-        if jobs := _jobs(settings, "in_process"):
-            yield from in_process.measure(session, round_, jobs)
+                yield from schedules.run(session, round_, pair, bits, settings["operations"])
+        if probed := jobs(settings, "in_process"):
+            yield from in_process.measure(session, round_, probed)
 
     def summarise(self, run: Run) -> Summary:
         rule = Rule(run.settings["threshold"], run.settings["looks"])
-        result = Outcome(rule, rule.judge(comparisons(run)), baseline=baseline_of(run))
-        metric = "speed" if "study" in run.settings else RATE
-        estimates = [
-            Estimate(
-                sides.name(CANDIDATE, finding.comparison.config),
-                finding.comparison.case,
-                metric,
-                finding.ratio,
-                baseline=sides.name(BASELINE, finding.comparison.config),
-            )
-            for finding in result.findings
-        ]
+        result = Outcome(rule, rule.judge(comparisons.of(run)), baseline=run.settings["baseline"])
+        metric, estimates = "speed" if "study" in run.settings else RATE, []
+        for comparison, ratio, *_ in result.findings:
+            old, new = sides.pair(comparison.config)
+            estimates.append(Estimate(new, comparison.case, metric, ratio, baseline=old))
         method = (
             f"{_method(run.settings)} Ratios are paired by round. {result.method} An untimed pass "
             "first confirmed each switch from the shim's counts."
         )
-        figures: dict[str, Chart] = {"": result.figure}
-        return Summary(
-            result.headline, method, [result.table], estimates, [], result.remarks, figures
-        )
+        tables, notes = [result.table], result.remarks
+        return Summary(result.headline, method, tables, estimates, [], notes, {"": result.figure})
 
 
 def _config_names(args: argparse.Namespace) -> list[str]:
@@ -204,17 +177,6 @@ def _config_names(args: argparse.Namespace) -> list[str]:
     if args.baseline_shim and names == [STOCK]:
         raise InputError("stock runs neither shim: name another with --configs")
     return names
-
-
-def _rsa_jobs(settings: Json) -> list[Job]:
-    return in_process.rsa_jobs(settings["configs"], settings["bits"], settings["operations"])
-
-
-def _jobs(settings: Json, timer: str) -> list[Job]:
-    """Release 0.1 timed all by `speed`, and stored no list."""
-    if timer in settings:
-        return [Job(*job) for job in settings[timer]]
-    return _rsa_jobs(settings) if timer == "by_speed" else []
 
 
 def _method(settings: Json) -> str:
@@ -232,7 +194,7 @@ def _method(settings: Json) -> str:
         "A round takes the median turn, for signing at each place in blinding's cycle. "
         "From ten rounds on, a tenth of these rounds is trimmed at each end.",
     }
-    return " ".join(text for timer, text in methods.items() if _jobs(settings, timer))
+    return " ".join(text for timer, text in methods.items() if jobs(settings, timer))
 
 
 STUDY = Builds()

@@ -1,18 +1,16 @@
 """Measures until the rule can decide, against whichever baseline the flags name."""
 
 import argparse
-import dataclasses
 import sys
 from collections.abc import Callable
-from datetime import UTC, datetime
 from pathlib import Path
 
 from shimbench import studies
 from shimbench.data import store
-from shimbench.data.model import Run
+from shimbench.data.model import Run, now
 from shimbench.errors import InputError, MeasurementError
-from shimbench.gate import baseline_run, builds, formats, ratios
-from shimbench.gate.check_file import UNKNOWN_OPENSSL, Record
+from shimbench.gate import baseline_run, builds, comparisons, formats, ratios
+from shimbench.gate.check_file import Origin, Record
 from shimbench.gate.outcome import Outcome
 from shimbench.gate.rule import LOOKS, QUICK_LOOKS, Comparison, Rule
 from shimbench.gate.two_sides import TwoSides
@@ -35,7 +33,7 @@ class Check:
 
     def make(self) -> tuple[Record, Path]:
         """Saves the verdict, also that of a failed measurement, and says where."""
-        args, started = self._args, f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
+        args, started = self._args, now()
         try:
             if args.baseline_run:
                 outcome = self._against_stored()
@@ -47,10 +45,11 @@ class Check:
             for note in getattr(error, "__notes__", ()):  # a command's output is never stored
                 print(note, file=sys.stderr)
             outcome = Outcome(self._rule, failure=str(error))
-        record = Record(outcome, started, assets.commit(), machine.describe(), UNKNOWN_OPENSSL)
-        if run := self._run:
-            record = Record(outcome, started, run.commit, run.machine, run.openssl.version)
-        record = dataclasses.replace(record, commit=args.commit or record.commit)
+        origin = (
+            Origin.of(self._run) if self._run else Origin("", assets.commit(), machine.describe())
+        )
+        origin.started, origin.commit = started, args.commit or origin.commit
+        record = Record(outcome, origin)
         if not self._directory:  # nothing was measured, so it must not look like a run
             self._directory = store.claim(args.out, "check")
             (self._directory / store.RUN_FILE).unlink(missing_ok=True)
@@ -59,19 +58,19 @@ class Check:
 
     def _against_build(self) -> Outcome:
         study = TwoSides(self._args.study) if self._args.study else builds.STUDY
-        run = self._measure("builds", study, builds.comparisons)
-        return self._judged(run, builds.comparisons, builds.baseline_of(run))
+        run = self._measure(builds.NAME, study, comparisons.of)
+        return self._judged(run, comparisons.of, run.settings["baseline"])
 
     def _against_stock(self) -> Outcome:
         """The user's command with the shim, against the same without."""
         study = studies.find(self._args.study)
 
-        def comparisons(run: Run) -> list[Comparison]:
+        def compare(run: Run) -> list[Comparison]:
             found = ratios.against_stock(run, study.summarise(run))
             return [Comparison(key.config, *series) for key, series in found.items()]
 
-        run = self._measure(self._args.study, study, comparisons)
-        return self._judged(run, comparisons, "the same command without the shim")
+        run = self._measure(self._args.study, study, compare)
+        return self._judged(run, compare, "the same command without the shim")
 
     def _against_stored(self) -> Outcome:
         args = self._args
@@ -94,7 +93,7 @@ class Check:
         self,
         name: str,
         study: Study,
-        comparisons: Comparisons,
+        compare: Comparisons,
         vet: Callable[[Run], None] = lambda run: None,
     ) -> Run:
         args = self._args
@@ -108,7 +107,7 @@ class Check:
         run.settings.update(looks=list(self._rule.looks), side_size_every=1)
 
         def enough(run: Run) -> bool:
-            return self._rule.settled(run.rounds, lambda: comparisons(run))
+            return self._rule.settled(run.rounds, lambda: compare(run))
 
         vet(run)
         print("check: proving that each switch takes effect", file=sys.stderr)
@@ -117,15 +116,15 @@ class Check:
             self._directory = store.claim(args.out, "check")
             runner.measure(study, s, self._directory, limit, enough)
             if args.baseline_run:  # so that run.json does not pass for an ordinary run
-                verdict = Outcome(self._rule, self._rule.judge(comparisons(run))).headline
+                verdict = Outcome(self._rule, self._rule.judge(compare(run))).headline
                 s.note(f"{verdict} {baseline_run.BLIND_SPOT}")
                 store.save(run, self._directory, s.redact)
                 run.notes.pop()
         return run
 
-    def _judged(self, run: Run, comparisons: Comparisons, baseline: str, *notes: str) -> Outcome:
+    def _judged(self, run: Run, compare: Comparisons, baseline: str, *notes: str) -> Outcome:
         context = reports.Report(Path(), run, Summary("", "")).context
         if self._args.study == "compare":
             context.append(run.settings["title"])
-        findings = self._rule.judge(comparisons(run))
+        findings = self._rule.judge(compare(run))
         return Outcome(self._rule, findings, None, context, [*notes, *run.notes], baseline)

@@ -8,19 +8,15 @@ from shimbench.gate import check_file
 from shimbench.gate.check_file import Record
 from shimbench.gate.outcome import Outcome
 from shimbench.present import markdown as md
+from shimbench.present.terminal import Block, page
 from shimbench.present.wording import change, printable
 
 
 def terminal(outcome: Outcome) -> str:
-    rows = [list(map(printable, row)) for row in [outcome.table.columns, *outcome.table.texts]]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    table = [
-        "  ".join([name.ljust(widths[0]), *map(str.rjust, numbers, widths[1:]), verdict])
-        for name, *numbers, verdict in rows
-    ]
-    above = [printable(" · ".join(outcome.context)), "", *table, ""] if outcome.findings else []
-    below = map(printable, [*outcome.headline.splitlines(), *outcome.remarks])
-    return "\n".join([*above, *below, ""])
+    above: list[Block] = (
+        [" · ".join(outcome.context), "", outcome.table] if outcome.findings else []
+    )
+    return page([*above, *outcome.headline.splitlines(), *outcome.remarks])
 
 
 def markdown(outcome: Outcome) -> str:
@@ -30,7 +26,7 @@ def markdown(outcome: Outcome) -> str:
         md.table(outcome.table) if outcome.findings else "",
         *map(md.paragraph, [*outcome.remarks, " · ".join(outcome.context)]),
     ]
-    return "\n\n".join(filter(None, blocks)) + "\n"
+    return md.page(blocks)
 
 
 def junit(outcome: Outcome) -> str:
@@ -57,7 +53,8 @@ def junit(outcome: Outcome) -> str:
         if tag := {"fail": "failure", "inconclusive": "skipped"}.get(verdict):
             ElementTree.SubElement(test, tag, message=f"{verdict}: {detail}")
         ElementTree.SubElement(test, "system-out").text = detail
-    ElementTree.SubElement(suite, "system-out").text = terminal(outcome)
+    said = [" · ".join(outcome.context), outcome.headline, *outcome.remarks]
+    ElementTree.SubElement(suite, "system-out").text = "\n".join(map(printable, said))
     ElementTree.indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
 

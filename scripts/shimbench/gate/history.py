@@ -11,10 +11,9 @@ from shimbench import stats
 from shimbench.data import store
 from shimbench.data.model import Run
 from shimbench.errors import InputError
-from shimbench.gate import check_file, ratios
+from shimbench.gate import builds, check_file, ratios
 from shimbench.gate.rule import Comparison, Rule
 from shimbench.measure import naming
-from shimbench.report import reports
 from shimbench.stats import Interval
 
 
@@ -33,7 +32,7 @@ class Conditions(NamedTuple):
     openssl: str
     """Without its patch level, so that an update shows as a step."""
     details: str
-    """Features, what hides them, and the shim's reach."""
+    """The CPU's numbers and features, what hides them, and the shim's reach."""
 
 
 @dataclass
@@ -80,7 +79,7 @@ def _entry(directory: Path) -> Entry:
         entry = Entry(directory, run.started, run.commit, run.openssl.version, _conditions(run))
         if not run.rounds:
             return dataclasses.replace(entry, failure="no round was finished")
-        summary = reports.of_run(directory, run, None).summary
+        summary = builds.report(directory, run).summary
         for key, each in ratios.against_stock(run, summary).items():
             entry.points[Subject(key.config, each.case, each.label)] = Point(
                 stats.from_logs(each.logs)
@@ -88,28 +87,27 @@ def _entry(directory: Path) -> Entry:
         entry.key_cases, entry.by_program_alone = summary.key_cases, naming.by_program_alone(run)
         return entry
 
-    outcome, origin = check.outcome, check.as_run()
-    conditions = _conditions(origin)  # each check has a baseline of its own, under its conditions
+    outcome, origin = check
+    conditions = _conditions(check.as_run())  # each check has a baseline of its own
     entry = Entry(
-        directory, check.started, check.commit, check.openssl, conditions, outcome.verdict
+        directory, origin.started, origin.commit, origin.openssl, conditions, outcome.verdict
     )
     if outcome.failure:
         when = "while" if run and run.rounds else "before"
         entry.failure = f"failed {when} measuring: {outcome.failure}"
     for finding in outcome.findings:
-        comparison, ratio = finding.comparison, finding.ratio
-        step = ratio if finding.moved else None
-        entry.points[Subject(comparison.config, comparison.case, comparison.label)] = Point(
-            ratio, step
-        )
+        comparison, ratio, *_ = finding
+        subject = Subject(comparison.config, comparison.case, comparison.label)
+        entry.points[subject] = Point(ratio, ratio if finding.moved else None)
     return entry
 
 
 def _conditions(run: Run) -> Conditions:
     title, hidden = run.settings.get("title"), run.environment.get("OPENSSL_ia32cap")
     series = ".".join(run.openssl.version.split(".")[:2])
-    details = [*sorted(run.machine.features), hidden, run.reach, run.settings.get("schedule")]
-    return Conditions(run.study + f" {title}" * bool(title), run.machine.cpu, series, repr(details))
+    cpu = run.machine
+    details = [cpu.cpu, *sorted(cpu.features), hidden, run.reach, run.settings.get("schedule")]
+    return Conditions(run.study + f" {title}" * bool(title), cpu.name, series, repr(details))
 
 
 def _mark_steps(entries: Sequence[Entry], threshold: float) -> None:

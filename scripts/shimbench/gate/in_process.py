@@ -10,14 +10,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from shimbench.data.config_names import DEFAULTS, FAST
-from shimbench.data.key_sizes import MAIN_BITS
-from shimbench.data.model import Sample
+from shimbench.data.model import MAIN_BITS, Sample
 from shimbench.errors import MeasurementError
 from shimbench.gate import sides
 from shimbench.gate.rule import MARGINS
-from shimbench.measure import key_files, turns
+from shimbench.measure import key_files, proof, turns
+from shimbench.measure.schedules import RATE, case_name
 from shimbench.measure.session import Round, Session
-from shimbench.studies.speed import RATE, case_name
 from shimbench.system import assets, children, machine
 from shimbench.system.configs import Config, Target
 
@@ -25,7 +24,6 @@ LARGEST_KEY = 4096
 """Longer ones take minutes to generate, and `openssl speed` has them built in."""
 TURN_SECONDS, WARM_UP_SECONDS = 0.0002, 0.00005
 COPIES_KEPT = 6
-EXERCISED = {"blinding", "addsub", "inverse", "modexp"}
 CASES = {
     "addsub": [f"BN_add {MAIN_BITS}", f"BN_sub {MAIN_BITS}", "BN_add 32768"],
     "inverse": [f"inverse {MAIN_BITS}", f"gcd {MAIN_BITS}"],
@@ -88,18 +86,16 @@ def prove(session: Session, configs: Sequence[Config], jobs: Sequence[Job]) -> N
     bits = session.settings["bits"]
     key_files.stage(session, {MAIN_BITS, *(size for size in bits if size <= LARGEST_KEY)})
     for config in configs:
-        own = [j.case for j in jobs if config.name in _pair(j.config)]
+        own = [j.case for j in jobs if config.name in sides.pair(j.config)]
         cases = [case_name(MAIN_BITS, "sign"), *own]
-        turns.Turns(assets.probe("gate"), cases).prove(
-            session, EXERCISED, [_keyed(session, config)]
-        )
+        turns.Turns("gate", cases, keyed=True).prove(session, proof.EVERY_SWITCH, [config])
 
 
 def measure(session: Session, round_: Round, jobs: Sequence[Job]) -> Iterator[Sample]:
-    probe = turns.Turns(assets.probe("gate"), ())
+    probe = turns.Turns("gate", (), keyed=True)
     configs = _on_fresh_copies(session, round_)
     for name in round_.shuffled(dict.fromkeys(job.config for job in jobs)):
-        pair = [_keyed(session, config) for config in configs if config.name in _pair(name)]
+        pair = [config for config in configs if config.name in sides.pair(name)]
         # We wait on the probes' CPU, so that it never goes to sleep between turns.
         with probe.workers(session, round_, pair) as workers, children.pinned(session.cpu):
             for job in round_.shuffled(job for job in jobs if job.config == name):
@@ -140,11 +136,3 @@ def _take_turns(
     medians = [place[len(place) // 2] for place in places]
     for side, ns in zip(times, map(statistics.fmean, zip(*medians, strict=True)), strict=True):
         yield Sample(side, job.case, RATE, [1e9 / ns])
-
-
-def _pair(config: str) -> list[str]:
-    return [sides.name(side, config) for side in (sides.BASELINE, sides.CANDIDATE)]
-
-
-def _keyed(session: Session, config: Config) -> Config:
-    return dataclasses.replace(config, args=(str(session.scratch),))

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 from shimbench.errors import Exit
 from shimbench.gate.rule import Finding, Rule, Verdict, overall
-from shimbench.gate.thresholds import Thresholds
 from shimbench.present import cells, wording
+from shimbench.present.figures import scales
+from shimbench.present.figures.rows import Mark, Rows
 from shimbench.present.summary import Table
 
+MAX_ROWS = 24
 STATUS = {"pass": Exit.OK, "fail": Exit.FAILED, "inconclusive": Exit.INCONCLUSIVE}
 
 
@@ -72,9 +74,25 @@ class Outcome:
         return Table("Candidate against baseline", columns, rows)
 
     @property
-    def figure(self) -> Thresholds:
-        axis = f"Change in speed (%) against {self.baseline or 'the baseline'}; right is faster"
-        return Thresholds(self.headline, list(self.findings), axis)
+    def figure(self) -> Rows:
+        shown = [*self.findings]
+        key = "Lines: intervals that hold together with 95% confidence. "
+        key = key * any(finding.ratio.bounds for finding in shown) + "Shaded: beyond the threshold."
+        if len(shown) > MAX_ROWS:
+            key += f" The worst {MAX_ROWS} of {len(shown)}."
+            shown.sort(key=lambda f: (f.verdict == "pass", f.verdict != "fail", f.ratio.value))
+        marks = [
+            Mark(
+                c.name,
+                ratio,
+                verdict,
+                text=f"{wording.percent(ratio.value)} {verdict}",
+                limit=1 - threshold / 100,
+            )
+            for c, ratio, verdict, threshold in shown[:MAX_ROWS]
+        ]
+        axis = f"Change in speed against {self.baseline or 'the baseline'}; right is faster"
+        return Rows(self.headline, {"": marks}, axis, scale=scales.PERCENT, caption=key)
 
     @property
     def _thresholds_differ(self) -> bool:

@@ -10,7 +10,7 @@ import statistics
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from shimbench import stats
 from shimbench.stats.intervals import WIDEST, Interval
@@ -47,8 +47,7 @@ class Comparison:
         return f"{self.case}: {self.label}"
 
 
-@dataclass(frozen=True)
-class Finding:
+class Finding(NamedTuple):
     comparison: Comparison
     ratio: Interval
     verdict: Verdict

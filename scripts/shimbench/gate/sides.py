@@ -10,7 +10,7 @@ from shimbench.errors import InputError, MeasurementError
 from shimbench.system import assets, children, openssl
 from shimbench.system.configs import Config, Target
 
-BASELINE, CANDIDATE = "baseline", "candidate"
+BASELINE, CANDIDATE = BOTH = "baseline", "candidate"
 MODEXP = "modexp"
 FAMILIES = ("addsub", "inverse", "modexp")
 CONFIGS = (STOCK, DEFAULTS, *FOUR, ON_INVERSE, MODEXP, FAST)
@@ -19,6 +19,10 @@ CONFIGS = (STOCK, DEFAULTS, *FOUR, ON_INVERSE, MODEXP, FAST)
 
 def name(side: str, config: str) -> str:
     return f"{side}-{config}"
+
+
+def pair(config: str) -> list[str]:
+    return [name(side, config) for side in BOTH]
 
 
 def label(config: str, env: Mapping[str, str]) -> str:
@@ -42,9 +46,7 @@ def baseline(args: argparse.Namespace, candidate: Target) -> Target:
         build = openssl.locate(args.baseline_openssl)
         pairs.append([b.libcrypto or b.program for b in (build, candidate.openssl)])
     if args.baseline_shim:
-        if not args.baseline_shim.is_file():
-            raise InputError(f"--baseline-shim {args.baseline_shim}: no such file")
-        shim = args.baseline_shim.resolve()
+        shim = assets.chosen_shim(args.baseline_shim, "--baseline-shim")
         pairs.append([shim, candidate.shim.resolve()])
     for old, new in pairs:
         if old == new:

@@ -1,15 +1,12 @@
-"""A history as tables, CSV and a figure."""
+"""A history as sentences, tables and CSV."""
 
-import csv
-import io
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from shimbench.data.config_names import FAST
 from shimbench.gate import check_file
-from shimbench.gate.history import Conditions, Entry, Point, Subject
-from shimbench.gate.history_figure import History, HistoryPanel, Line, Mark
+from shimbench.gate.history import Entry, Point, Subject
 from shimbench.present import cells, wording
 from shimbench.present.summary import Table
 from shimbench.report.render import csv_
@@ -18,7 +15,7 @@ COLUMNS = (
     *("date", "commit", "directory", "study", "cpu", "openssl", "verdict", "failure", "config"),
     *("label", "case", "ratio", "low", "high", "rounds", "step", "step_low", "step_high"),
 )
-SUBJECTS_SHOWN, MAX_PANELS, MAX_STEPS = 2, 6, 20
+SUBJECTS_SHOWN, MAX_STEPS = 2, 20
 
 
 class Group(NamedTuple):
@@ -107,58 +104,15 @@ def tables(group: Group) -> list[Table]:
     ]
 
 
-def figure(found: Sequence[Group]) -> History | None:
-    """Its title speaks of the panels that it has."""
-    panels = [_panel(group, subject) for group in found for subject in group.subjects]
-    panels.sort(key=lambda panel: not _steps(panel))
-    steps = sum(map(_steps, panels[:MAX_PANELS]))
-    title = f"{wording.count(steps, 'step') if steps else 'No step'} in speed beyond the noise."
-    return History(title, panels[:MAX_PANELS]) if panels else None
-
-
-def _steps(panel: HistoryPanel) -> int:
-    return sum(mark.step for line in panel.lines for mark in line.marks)
-
-
-def _panel(group: Group, subject: Subject) -> HistoryPanel:
-    """Entries of one commit and day share a place, unless they are of one line."""
-    ticks: list[str] = []
-    lines: dict[Conditions, list[Mark]] = {}
-    failures = []
-    for entry in group.entries:
-        point, tick = entry.points.get(subject), f"{entry.commit or '?'}\n{entry.started[:10]}"
-        if not point and not entry.failure:
-            continue
-        marks = lines.setdefault(entry.conditions, []) if point else []
-        if ticks[-1:] != [tick] or (marks and marks[-1].place == len(ticks) - 1):
-            ticks.append(tick)
-        if point:
-            marks.append(Mark(len(ticks) - 1, point.ratio, bool(point.step)))
-        else:
-            failures.append(len(ticks) - 1)
-    every = list(dict.fromkeys(entry.conditions for entry in group.entries))
-    drawn = [Line(_line_name(conditions, every), marks) for conditions, marks in lines.items()]
-    title = f"{group.study}: {subject.case} ({subject.label})"
-    return HistoryPanel(title, f"speed against {group.against} (%)", ticks, drawn, failures)
-
-
-def _line_name(conditions: Conditions, among: Sequence[Conditions]) -> str:
-    alike = [c for c in among if c._replace(details="") == conditions._replace(details="")]
-    setting = f", set-up {alike.index(conditions) + 1}" * (len(alike) > 1)
-    return f"{conditions.cpu}, {conditions.openssl}{setting}"
-
-
 def as_csv(entries: Sequence[Entry]) -> str:
     """A row for each ratio, and one for an entry that has none."""
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(COLUMNS)
+    rows = []
     for e in entries:
         where = [e.started, e.commit, str(e.directory), *e.conditions[:2], e.openssl]
-        rows = [[s.config, s.label, s.case, *_numbers(point)] for s, point in e.points.items()]
-        for row in rows or [[None] * (len(COLUMNS) - COLUMNS.index("config"))]:
-            writer.writerow(map(csv_.cell, [*where, e.verdict, e.failure, *row]))
-    return text.getvalue()
+        own = [[s.config, s.label, s.case, *_numbers(point)] for s, point in e.points.items()]
+        empty: list[object] = [None] * (len(COLUMNS) - COLUMNS.index("config"))
+        rows += [[*where, e.verdict, e.failure, *row] for row in own or [empty]]
+    return csv_.text(COLUMNS, rows)
 
 
 def _numbers(point: Point) -> list[object]:

@@ -3,29 +3,27 @@
 import argparse
 import copy
 import dataclasses
-from collections.abc import Iterator, Mapping
-from typing import TypeVar
+from collections.abc import Iterator
+
+from msgspec.structs import replace
 
 from shimbench import studies
 from shimbench.data.config_names import STOCK
 from shimbench.data.model import Run, Sample
 from shimbench.errors import InputError
-from shimbench.gate import ratios, sides
-from shimbench.gate.rule import MARGINS, Comparison
+from shimbench.gate import sides
+from shimbench.gate.builds import Builds
+from shimbench.gate.comparisons import side_of
 from shimbench.gate.sides import BASELINE, CANDIDATE
 from shimbench.measure.session import Round, Session
-from shimbench.measure.study import Plan, Study
-from shimbench.present.summary import Summary
+from shimbench.measure.study import Plan
 from shimbench.system.configs import Config, Target
 
-T = TypeVar("T")
-SIDES = (BASELINE, CANDIDATE)
 
-
-class TwoSides(Study):
+class TwoSides(Builds):
     def __init__(self, name: str) -> None:
         self._name = name
-        self._studies = {side: copy.deepcopy(studies.find(name)) for side in SIDES}
+        self._studies = {side: copy.deepcopy(studies.find(name)) for side in sides.BOTH}
         self._configs: dict[str, list[Config]] = {}
         self._sessions: dict[str, Session] = {}
 
@@ -59,7 +57,7 @@ class TwoSides(Study):
             "threshold": args.threshold,
             "baseline": ", ".join(filter(None, [*command, sides.describe(args, baseline)])),
         }
-        configs = [sides.on_side(side, c) for side in SIDES for c in self._configs[side]]
+        configs = [sides.on_side(side, c) for side in sides.BOTH for c in self._configs[side]]
         notes = list(dict.fromkeys([*old.notes, *new.notes]))
         return dataclasses.replace(new, configs=configs, settings=settings, notes=notes)
 
@@ -75,17 +73,12 @@ class TwoSides(Study):
         sides.require_same_reach(*(own.run for own in self._sessions.values()))
 
     def measure(self, session: Session, round_: Round) -> Iterator[Sample]:
-        for side in round_.shuffled(SIDES):
+        for side in round_.shuffled(sides.BOTH):
             own, same_choices = self._sessions[side], Round.of(session.run.seed, round_.index)
             samples = list(self._studies[side].measure(own, same_choices))
             own.run.add_round(samples)
             yield from (s._replace(config=sides.name(side, s.config)) for s in samples)
         self._gather(session.run)
-
-    def summarise(self, run: Run) -> Summary:
-        from shimbench.gate import builds
-
-        return builds.STUDY.summarise(run)
 
     def _gather(self, whole: Run) -> None:
         """Copies what the two sessions have learnt. Notes, metrics and settings are shared."""
@@ -93,61 +86,10 @@ class TwoSides(Study):
         whole.configs = {sides.name(s, n): c for s, r in runs for n, c in r.configs.items()}
         whole.commands = {sides.name(s, n): c for s, r in runs for n, c in r.commands.items()}
         whole.proofs = [
-            dataclasses.replace(proof, config=sides.name(side, proof.config))
+            replace(proof, config=sides.name(side, proof.config))
             for side, run in runs
             for proof in run.proofs
         ]
         whole.partial = any(run.partial for _, run in runs)
         whole.openssl = self._sessions[CANDIDATE].run.openssl
         whole.environment = self._sessions[CANDIDATE].run.environment
-
-
-def side_of(run: Run, side: str) -> Run:
-    """What the study would have stored for that side alone."""
-    prefix = sides.name(side, "")
-
-    def own(named: Mapping[str, T]) -> dict[str, T]:
-        return {n.removeprefix(prefix): v for n, v in named.items() if n.startswith(prefix)}
-
-    names = own({name: name for name in run.configs})
-    short = {whole: name for name, whole in names.items()}
-    return dataclasses.replace(
-        run,
-        study=run.settings["study"],
-        settings=run.settings["sides"][side],
-        openssl=run.configs[next(iter(short))].openssl,
-        configs=own(run.configs),
-        commands=own(run.commands),
-        proofs=[
-            dataclasses.replace(p, config=short[p.config]) for p in run.proofs if p.config in short
-        ],
-        samples={
-            k._replace(config=short[k.config]): s
-            for k, s in run.samples.items()
-            if k.config in short
-        },
-    )
-
-
-def comparisons(run: Run) -> list[Comparison]:
-    name, configs = run.settings["study"], run.settings["configs"]
-    old, new = (
-        ratios.against_stock(half, studies.find(name).summarise(half))
-        if run.settings["against_stock"]
-        else ratios.levels(half, configs)
-        for half in (side_of(run, side) for side in SIDES)
-    )
-    found = [
-        Comparison(
-            key.config,
-            series.label,
-            series.case,
-            [after - before for before, after in zip(old[key].logs, series.logs, strict=True)],
-            margin=MARGINS.get(name, 0),
-        )
-        for key, series in new.items()
-        if key.config in configs and key in old and len(old[key].logs) == len(series.logs)
-    ]
-    if not found:
-        raise InputError(f"{name} yields no ratio for {', '.join(configs)}: gate another")
-    return found

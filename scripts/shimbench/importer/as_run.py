@@ -2,21 +2,32 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from pathlib import Path
 
-from shimbench.data.key_sizes import main_size
-from shimbench.data.model import IMPORTED, Build, ConfigRecord, Key, Machine, Metric, Run, Sample
+from shimbench.data.model import (
+    IMPORTED,
+    UNKNOWN_MACHINE,
+    Build,
+    ConfigRecord,
+    Key,
+    Metric,
+    Run,
+    Sample,
+    main_size,
+    now,
+)
 from shimbench.importer.reading import Reading
 from shimbench.present import wording
 from shimbench.present.cells import Cell, Number
-from shimbench.present.figures.rates import Dot, Dots
+from shimbench.present.figures import scales
+from shimbench.present.figures.rows import Mark, Rows
 from shimbench.present.summary import Estimate, Summary, Table
 from shimbench.stats import Interval
 from shimbench.system.openssl_speed import OPERATIONS
 
 RATE, UNIT = "rate", "ops/s"
 MAX_DOTS = 42
+WIDE_RANGE = 30
 MAX_ROWS = 500
 """Laying out a row takes a millisecond, and 16 MiB hold 300,000 of them."""
 METHOD = (
@@ -58,12 +69,10 @@ def to_run(readings: Sequence[Reading], files: Sequence[str]) -> Run:
     run = Run(
         study=IMPORTED,
         command=["shimbench", "import", *(Path(file).name for file in files)],
-        started=f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
-        seed=0,
+        started=now(),
         commit=None,
-        machine=Machine("unknown CPU", 0, [], "unknown"),
+        machine=UNKNOWN_MACHINE,
         openssl=configs["run-1"].openssl,
-        environment={},
         settings={"sources": sources},
         configs=configs,
         metrics={RATE: Metric(UNIT, "higher")},
@@ -120,9 +129,16 @@ def summarise(run: Run) -> Summary:
         summary.notes.append("The rate of several processes is their total.")
     if len(rows) > MAX_DOTS:
         summary.notes.append(f"The figure shows the first {MAX_DOTS} of {len(rows):,} rows.")
-    dots = [Dot(row[1], names[row], rows[row]) for row in list(rows)[:MAX_DOTS]]
-    drawn = [op for op in operations if any(op in dot.rates for dot in dots)]
-    summary.figures[""] = Dots(summary.headline, dots, drawn[:2])
+    panels: dict[str, list[Mark]] = {operation: [] for operation in operations}
+    for row in list(rows)[:MAX_DOTS]:
+        for operation, rate in rows[row].items():
+            panels[operation].append(Mark(names[row], Interval(rate, None, 1), row[1]))
+    drawn = dict([panel for panel in panels.items() if panel[1]][:2])
+    scale = scales.Scale(_number, origin=0, log_from=WIDE_RANGE)
+    caption = "Imported single samples without intervals: a gap between two marks may be noise."
+    summary.figures[""] = Rows(
+        summary.headline, drawn, "Operations a second", False, scale, False, caption
+    )
     return summary
 
 

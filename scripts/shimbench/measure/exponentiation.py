@@ -1,30 +1,22 @@
 """What the studies of exponentiation share: sides, proofs and the choice of kernel."""
 
 import dataclasses
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from shimbench.data.config_names import FAST, STOCK
+from shimbench.data.config_names import STOCK
 from shimbench.data.model import Json, Run
 from shimbench.errors import MeasurementError
-from shimbench.measure import key_files
 from shimbench.measure.session import Session
 from shimbench.measure.turns import Turns
-from shimbench.present import cells, wording
-from shimbench.present.cells import Cell
-from shimbench.present.figures.bars import Bar, Bars
-from shimbench.present.summary import Table
-from shimbench.stats import Interval
-from shimbench.system import children
+from shimbench.present import cells
+from shimbench.present.speeds import Speeds
+from shimbench.present.summary import Summary, Table
+from shimbench.stats import weakest
 from shimbench.system.configs import Config, Target
 
 ALONE = "modexp-"
 """Starts the name of a configuration that has the exponentiation and no other accelerator."""
-NEVER_SLOWER = 0.98
-SPEED_AXIS = "Speed ÷ {}"
-
-Ratio = Callable[[str, str, str], Interval]
-"""Of speed: (configuration, baseline, case)."""
 
 
 def alone(target: Target, mode: str) -> Config:
@@ -33,26 +25,10 @@ def alone(target: Target, mode: str) -> Config:
     return target.shimmed(f"{ALONE}{mode}", f"shim's modexp, {mode}", **switches)
 
 
-def fast(target: Target) -> Config:
-    return target.fast().variant(FAST, "SHIM_FAST")
-
-
 def forced(run: Run) -> list[str]:
     """The configurations that name their exponentiation kernel."""
     modes = {name: config.env.get("SHIM_MODEXP", "off") for name, config in run.configs.items()}
     return [name for name, mode in modes.items() if mode not in ("off", "auto")]
-
-
-def stage_dsa_key(session: Session, bits: int) -> None:
-    """With a q of 160 bits, like the key in `openssl speed dsa`."""
-    openssl, parameters = session.configs[0].openssl, session.scratch / "dsa-parameters.pem"
-    options = [f"-pkeyopt={o}" for o in ("type:fips186_2", f"pbits:{bits}", "qbits:160")]
-    for arguments in (
-        ["-genparam", "-algorithm=DSA", *options, f"-out={parameters}"],
-        [f"-paramfile={parameters}", f"-out={session.scratch / f'dsa{bits}.pem'}"],
-    ):
-        command = [str(openssl.program), "genpkey", *arguments]
-        children.run(command, openssl.environment(), timeout=300)
 
 
 @dataclass(frozen=True)
@@ -82,7 +58,7 @@ class Work:
 
 def prove(session: Session, probe: Turns, works: Mapping[str, Work]) -> None:
     """One child for each case, in order, where the exponentiation is on, and else for the first."""
-    for config in key_files.probe_configs(session):
+    for config in session.configs:
         for case, work in list(works.items())[: None if _is_on(config.env) else 1]:
             dataclasses.replace(probe, cases=[case]).prove(session, work.exercised, [config])
             report = session.run.proofs[-1].report
@@ -97,69 +73,35 @@ def _is_on(env: Mapping[str, str]) -> bool:
     return env.get("SHIM_MODEXP", env.get("SHIM_FAST", "off")) != "off"
 
 
-def proofs(run: Run, works: Mapping[str, Work]) -> tuple[Table, list[str]]:
-    """What `prove` saw, and a note for each side that left a case to libcrypto."""
-    columns: dict[str, list[Cell]] = {}
-    notes = []
-    for name in (name for name, config in run.configs.items() if _is_on(config.env)):
-        reports = [proof.report or {} for proof in run.proofs if proof.config == name]
-        left, column = [], columns.setdefault(run.label(name), [])
-        for (case, work), report in zip(works.items(), reports, strict=True):
-            if (served := work.served(report)) >= work.least:
-                column.append(f"{report['modexp'].get('kernel', 'kernel')} ({served:,})")
-            else:
-                column.append("libcrypto")
-                left.append(case)
-        if left:
-            cases = "every case" if len(left) == len(works) else ", ".join(left)
-            notes.append(f'"{run.label(name)}" left the exponentiation to libcrypto in {cases}.')
-    rows = [list(row) for row in zip(works, *columns.values(), strict=True)]
-    title = "Who exponentiated in an untimed turn (calls counted by the shim)"
-    return Table(title, ["", *columns], rows), notes
+def add_proofs(summary: Summary, run: Run, works: Mapping[str, Work]) -> None:
+    """A table of what `prove` saw, and a note for each side that left a case to libcrypto."""
+    columns: dict[str, list[str]] = {}
+    for name, config in run.configs.items():
+        if _is_on(config.env) and len(reports := run.reports(name)) == len(works):
+            column = columns[config.label] = [
+                f"{report['modexp']['kernel']} ({served:,})"
+                if (served := work.served(report)) >= work.least
+                else "libcrypto"
+                for work, report in zip(works.values(), reports, strict=True)
+            ]
+            if left := [
+                case for case, who in zip(works, column, strict=True) if who == "libcrypto"
+            ]:
+                cases = "every case" if len(left) == len(works) else ", ".join(left)
+                summary.notes.append(
+                    f'"{config.label}" left the exponentiation to libcrypto in {cases}.'
+                )
+    if columns:
+        title = "Who exponentiated in an untimed turn (calls counted by the shim)"
+        summary.tables.append(
+            Table(title, ["", *columns], [*zip(works, *columns.values(), strict=True)])
+        )
 
 
-def choice_table(run: Run, auto: str, cases: Sequence[str], ratio: Ratio) -> Table:
+def choice_table(speeds: Speeds, auto: str, cases: Sequence[str]) -> Table:
     """`auto` against the best of what it could have chosen, allowing for the picking."""
-    choices = [STOCK, *forced(run)]
-    rows = []
+    rows, choices = [], [STOCK, *forced(speeds.run)]
     for case in cases:
-        against = {choice: ratio(auto, choice, case) for choice in choices}
-        best, found = weakest(against)
-        rows.append([case, run.label(best), cells.change(found)])
+        best, found = weakest({choice: speeds.ratio(auto, case, choice) for choice in choices})
+        rows.append([case, speeds.run.label(best), cells.change(found)])
     return Table("Does auto choose the fastest code?", ["", "fastest", "auto against it"], rows)
-
-
-def weakest(ratios: Mapping[str, Interval]) -> tuple[str, Interval]:
-    """The lowest of several ratios. Its interval holds the true lowest, whichever that is."""
-    case = min(ratios, key=lambda case: ratios[case].value)
-    together = [ratio.among(len(ratios)).bounds for ratio in ratios.values()]
-    known = [bounds for bounds in together if bounds]
-    if len(known) < len(together):
-        return case, dataclasses.replace(ratios[case], bounds=None)
-    lows, highs = zip(*known, strict=True)
-    return case, dataclasses.replace(ratios[case], bounds=(min(lows), min(highs)))
-
-
-def never_slower(subject: str, ratios: Mapping[str, Interval]) -> str:
-    short = [case for case, r in ratios.items() if not r.bounds or r.bounds[0] < NEVER_SLOWER]
-    return (
-        f"In {len(ratios) - len(short)} of {wording.count(len(ratios), 'case')} {subject} is never "
-        f"slower: the interval's lower end is at least {NEVER_SLOWER}×."
-        + (f" The others: {', '.join(short)}." if 0 < len(short) < len(ratios) else "")
-    )
-
-
-def bars(
-    title: str,
-    cases: Mapping[str, tuple[Interval, Sequence[tuple[str, str, Interval]]]],
-    baseline: str = "stock",
-) -> Bars:
-    """Each case has stock against stock, and a (configuration, label, ratio) for each side."""
-    found = [
-        Bar(config, case, ratio, f"{ratio.value:.2f}×", noise.furthest)
-        for case, (noise, sides) in cases.items()
-        for config, _, ratio in sides
-    ]
-    legend = {config: label for _, sides in cases.values() for config, label, _ in sides}
-    axis = SPEED_AXIS.format(baseline)
-    return Bars(title, {"": found}, axis, origin=1, legend=legend if len(legend) > 1 else {})

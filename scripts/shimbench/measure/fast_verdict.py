@@ -1,7 +1,6 @@
 """Says what SHIM_FAST will do, from the counts of one RSA-2048 signature under it."""
 
-from shimbench.data.model import Json
-from shimbench.measure import proof
+from shimbench.data.model import Json, modexp_ran
 from shimbench.system.diagnosis import BAN
 
 LIFT_BAN = (
@@ -26,7 +25,7 @@ def of(report: Json | str) -> str:
             "SHIM_FAST=on will do nothing for RSA here: the FIPS provider made the trial "
             "signature. It has its own arithmetic, which the shim leaves untouched."
         )
-    if proof.modexp_ran(report):
+    if modexp_ran(report):
         return (
             f"SHIM_FAST=on will take over RSA here: the kernel {modexp['kernel']} did the "
             "exponentiations of a trial RSA-2048 signature. What that gains is not measured "

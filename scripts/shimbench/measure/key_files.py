@@ -1,13 +1,11 @@
-"""Throwaway RSA keys in a session's directory. scripts/probes/signer.h reads them."""
+"""Throwaway keys in a session's directory. scripts/probes/lib/keys.h reads them."""
 
-import dataclasses
 from collections.abc import Iterable
 from pathlib import Path
 
 from shimbench.data.config_names import FAST
 from shimbench.measure.session import Session
 from shimbench.system import children
-from shimbench.system.configs import Config
 
 
 def name(bits: int, primes: int = 2) -> str:
@@ -35,6 +33,12 @@ def stage(session: Session, sizes: Iterable[int]) -> None:
         generate(session, bits)
 
 
-def probe_configs(session: Session) -> list[Config]:
-    """The session's configurations, with the keys' directory as the probe's first argument."""
-    return [dataclasses.replace(c, args=(str(session.scratch), *c.args)) for c in session.configs]
+def stage_dsa(session: Session, bits: int) -> None:
+    """With a q of 160 bits, like the key in `openssl speed dsa`."""
+    openssl, parameters = session.configs[0].openssl, session.scratch / "dsa-parameters.pem"
+    options = [f"-pkeyopt={o}" for o in ("type:fips186_2", f"pbits:{bits}", "qbits:160")]
+    for arguments in (
+        ["-genparam", "-algorithm=DSA", *options, f"-out={parameters}"],
+        [f"-paramfile={parameters}", f"-out={session.scratch / f'dsa{bits}.pem'}"],
+    ):
+        children.run([openssl.program, "genpkey", *arguments], openssl.environment(), timeout=300)

@@ -1,7 +1,7 @@
 """Optional RSA libraries to compare with, and the directory in which a probe finds them.
 
-A peer that is missing gets no configuration, only a note that names it. scripts/probes/peer.h is
-the other side.
+A peer that is missing gets no configuration, only a note that names it. The other side is
+scripts/probes/peers/peer.h.
 """
 
 import ctypes

@@ -14,6 +14,7 @@ UNSET = {
     "on": {"addsub": "auto", "inverse": "on", "modexp": "auto"},
 }
 """The mode of a switch that is not set, by the value of SHIM_FAST."""
+EVERY_SWITCH = ("blinding", "addsub", "inverse", "modexp")
 COUNTERS = ("calls", "word_calls", "single_calls", "public_calls", "double_calls")
 
 
@@ -73,18 +74,10 @@ def faults(config: Config, report: Json, exercised: Collection[str]) -> list[str
     return found
 
 
-def modexp_ran(report: Json) -> bool:
-    """Whether the exponentiation kernel kept the job, in a child with 32 or more private
-    operations of one size. libcrypto brings a declined pair back as two singles."""
-    counters = ("modexp.calls", "modexp.single_calls", "blinding.private_ops")
-    pairs, singles, operations = (_field(report, name) or 0 for name in counters)
-    return 2 * pairs + singles > operations
-
-
 def _stepped_aside(report: Json) -> bool:
     """Whether `auto` has no exponentiation kernel, or saw calls and left them to libcrypto."""
-    declined = _field(report, "modexp.declined")
-    return declined is None or any(declined.values()) or _field(report, "modexp.kernel") == "off"
+    declined = _field(report, "modexp.declined") or {}
+    return any(declined.values()) or _field(report, "modexp.kernel") == "off"
 
 
 def _blinding_faults(config: Config, report: Json) -> list[str]:

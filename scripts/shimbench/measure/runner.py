@@ -1,7 +1,6 @@
 """Takes a study through its proofs and rounds, saving after each round."""
 
 import contextlib
-import dataclasses
 import fcntl
 import os
 import tempfile
@@ -94,7 +93,7 @@ def measure(
 
 
 def _identity(run: Run) -> Json:
-    fields = dataclasses.asdict(dataclasses.replace(run, samples={}))
+    fields = store.header(run)
     return {
         "the machine": fields["machine"],
         "the environment": run.environment,

@@ -4,13 +4,16 @@ import os
 import random
 import signal
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+from shimbench.data.model import Metric, Sample
 from shimbench.measure.session import Round, Session
 from shimbench.system import children, machine, openssl_speed
 from shimbench.system.configs import Config
 from shimbench.system.openssl_speed import Job
 
+RATE = "rate"
+METRICS = {RATE: Metric("ops/s", "higher"), "operations": Metric("ops"), "cpu_time": Metric("s")}
 TURN_SECONDS = 0.01
 METHODS = {
     "interleaved": "All configurations ran at once, pinned to one CPU, so the scheduler "
@@ -26,14 +29,18 @@ def default() -> str:
     return "spaced" if machine.lowers_its_clock() else "interleaved"
 
 
+def case_name(bits: int, operation: str) -> str:
+    return f"rsa{bits} {operation}"
+
+
 def run(
     session: Session,
     round_: Round,
     configs: Sequence[Config],
     bits: int,
     operations: Sequence[str],
-) -> list[tuple[Config, Job]]:
-    """Times one size in each configuration, on the session's schedule."""
+) -> Iterator[Sample]:
+    """Times one size in each configuration. Gives those of METRICS that the run has."""
     seconds, schedule = session.settings["seconds"], session.settings["schedule"]
     order = round_.shuffled(configs)
     jobs = [openssl_speed.job(c, round_.environment(c), bits, seconds) for c in order]
@@ -45,7 +52,11 @@ def run(
     for config, job in zip(order, jobs, strict=True):
         session.record(config, job.command, job.env)
         session.require_library(config, job.libraries)
-    return list(zip(order, jobs, strict=True))
+        for operation, phase in job.phases.items():
+            values = zip(METRICS, (phase.rate, phase.count, phase.cpu_seconds), strict=True)
+            for metric, value in values:
+                if metric in session.run.metrics:
+                    yield Sample(config.name, case_name(bits, operation), metric, [value])
 
 
 def _run_group(

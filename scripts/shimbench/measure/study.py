@@ -53,8 +53,16 @@ class Study(ABC):
         """From the stored run alone, which has at least one round."""
 
 
-def sizes(asked: Sequence[int] | None, default: Sequence[int], known: Collection[int]) -> list[int]:
+def sizes(
+    asked: Sequence[int] | None,
+    default: Sequence[int],
+    known: Collection[int],
+    most: int | None = None,
+) -> list[int]:
     """The values of --bits, checked and in order."""
+    if most is not None and len(set(asked or ())) > most:
+        mend = "takes one size a run: name one" if most else "has no size to choose: leave it out"
+        raise InputError(f"--bits: this study {mend}")
     for bits in asked or ():
         if bits not in known:
             choices = (

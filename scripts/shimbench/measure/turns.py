@@ -4,7 +4,7 @@ Each configuration has a worker process of its own, so that stock is really stoc
 to one CPU and only one runs at a time, in short turns of random order, so a slow spell of the host
 hits them alike. A turn opens with a warm-up, so that each side runs with its own caches and at its
 own clock. Workers are restarted every round, which makes memory layout a part of the noise.
-scripts/probes/worker.h is the other side of the protocol.
+scripts/probes/lib/worker.h is the other side of the protocol.
 """
 
 import contextlib
@@ -20,7 +20,7 @@ from typing import Protocol, TypeVar
 from shimbench.data.model import Metric, Sample
 from shimbench.errors import MeasurementError
 from shimbench.measure.session import Round, Session
-from shimbench.system import children, machine
+from shimbench.system import assets, children, machine
 from shimbench.system.configs import Config
 
 METRIC = "time"
@@ -116,9 +116,9 @@ class Worker:
 
 @dataclass(frozen=True)
 class Turns:
-    """How a study drives its probe, which is started as `PROBE SEED CONFIG.args...`."""
+    """How a study drives its probe, which is started as `PROBE SEED [KEYS] CONFIG.args...`."""
 
-    probe: Path
+    probe: str
     cases: Sequence[str]
     seconds: float = 0.002
     warm_up: float = 0.001
@@ -126,6 +126,8 @@ class Turns:
     """Turns for each configuration and case in a round."""
     timeout: float = 60
     pinned: bool = True
+    keyed: bool = False
+    """Whether it takes the directory of `key_files`."""
 
     def prove(
         self, session: Session, exercised: Collection[str], configs: Sequence[Config] | None = None
@@ -170,7 +172,7 @@ class Turns:
             session,
             round_,
             configs,
-            lambda config: [self.probe, "SEED", *config.args],
+            lambda config: self._command(session, config, "SEED"),
             lambda config, env: self.worker(session, config, env, seed),
         )
 
@@ -178,7 +180,7 @@ class Turns:
     def worker(
         self, session: Session, config: Config, env: Mapping[str, str], seed: int
     ) -> Iterator[Worker]:
-        command = [str(self.probe), str(seed % 2**32), *config.args]
+        command = self._command(session, config, str(seed % 2**32))
         cpu = session.cpu if self.pinned else None
         with (
             tempfile.NamedTemporaryFile(dir=session.scratch) as log,
@@ -187,6 +189,16 @@ class Turns:
             ) as process,
         ):
             yield Worker(command, process, Path(log.name), self.timeout)
+
+    def _command(self, session: Session, config: Config, seed: str) -> children.Command:
+        return [assets.probe(self.probe), seed, *[session.scratch] * self.keyed, *config.args]
+
+
+def method(seconds: float) -> str:
+    return (
+        "One process for each configuration, all pinned to one CPU, took turns of at least "
+        f"{1000 * seconds:g} ms in random order, each after a warm-up."
+    )
 
 
 def follow(config: Config, env: Mapping[str, str]) -> dict[str, str]:

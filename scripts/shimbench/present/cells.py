@@ -1,6 +1,6 @@
 """A table's cells. Each keeps its number until a report prints it with `str`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -47,12 +47,17 @@ def times(ratio: Interval) -> Cell:
     return Number(ratio, wording.times)
 
 
+def for_ratios(ratios: Iterable[Interval]) -> Callable[[Interval], Cell]:
+    """`change` or `times`, whichever suits them all."""
+    return times if wording.are_large(ratios) else change
+
+
 def verdict(ratio: Interval) -> Cell:
     return Verdict(ratio)
 
 
 def amount(level: Interval, unit: str = "") -> Cell:
-    return Number(level, lambda level: f"{wording.amount(level)} {unit}".rstrip())
+    return Number(level, lambda level: wording.amount(level, unit))
 
 
 def duration(ns: float) -> Cell:

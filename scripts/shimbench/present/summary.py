@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from shimbench.data.config_names import STOCK
 from shimbench.present.cells import Cell, Number
-from shimbench.present.figures.shapes import Chart
+from shimbench.present.figures.style import Chart
 from shimbench.stats import Interval
 
 
@@ -28,6 +29,12 @@ class Table:
     def texts(self) -> list[list[str]]:
         """The rows as they are printed."""
         return [list(map(str, row)) for row in self.rows]
+
+    @property
+    def turned(self) -> "Table":
+        """With its rows as columns."""
+        headings, *rows = zip(self.columns, *self.rows, strict=True)
+        return Table(self.title, [*map(str, headings)], rows)
 
 
 class Ratio(StrEnum):
@@ -71,3 +78,13 @@ class Summary:
     """By the suffix of the file's name; the main figure's is ""."""
     key_cases: list[str] = field(default_factory=list)
     """What an overlay of several runs shows, unless cases are named."""
+
+    def ratio(
+        self, subject: str, case: str, metric: str | None = None, baseline: str | None = STOCK
+    ) -> Estimate | None:
+        wanted = (
+            e for e in self.estimates if (e.subject, e.case) == (subject, case) and e.is_ratio
+        )
+        return next(
+            (e for e in wanted if e.baseline == baseline and metric in (None, e.metric)), None
+        )

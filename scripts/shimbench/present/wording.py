@@ -1,11 +1,14 @@
 """How numbers are put into words, the same in tables, titles and notes."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
+from shimbench.data.config_names import STOCK
+from shimbench.data.model import Run
 from shimbench.stats import Interval
 
 TOO_FEW = "too few rounds"
+NEVER_SLOWER = 0.98
 
 
 def percent(ratio: float) -> str:
@@ -38,11 +41,12 @@ def are_large(ratios: Iterable[Interval]) -> bool:
     return any(not 1 / 1.5 < ratio.value < 1.5 for ratio in ratios)
 
 
-def amount(level: Interval) -> str:
-    """For a table: "2,220 ±1.3%"."""
+def amount(level: Interval, unit: str = "") -> str:
+    """For a table: "2,220 ±1.3%". Nanoseconds get the unit that suits them."""
     digits = max(0, 2 - math.floor(math.log10(abs(level.value) or 1)))
     spread = f" ±{100 * abs(level.half_width):.1f}%" if level.bounds and level.value else ""
-    return f"{level.value:,.{digits}f}{spread}"
+    value = duration(level.value) if unit == "ns" else f"{level.value:,.{digits}f} {unit}"
+    return value.rstrip() + spread
 
 
 def duration(ns: float) -> str:
@@ -62,13 +66,42 @@ def verdict(ratio: Interval) -> str:
 
 
 def finding(ratio: Interval) -> str:
-    """For a sentence: "2.6% faster (±0.9)", or the verdict where there is no difference."""
+    """For a sentence: "2.6% faster (1.7 to 3.5%)", or the verdict where there is no difference."""
     if verdict(ratio) == TOO_FEW:
         return f"{percent(ratio.value)} ({TOO_FEW})"
     if not ratio.decided:
         return verdict(ratio)
+    if ratio.value > 1 and are_large([ratio]):
+        return f"{times(ratio)} as fast"
     low, high = sorted(100 * abs(end - 1) for end in ratio.ends)
     return f"{100 * abs(ratio.value - 1):.1f}% {verdict(ratio)} ({low:.1f} to {high:.1f}%)"
+
+
+def never_slower(subject: str, ratios: Mapping[str, Interval]) -> str:
+    short = [case for case, r in ratios.items() if not r.bounds or r.bounds[0] < NEVER_SLOWER]
+    return (
+        f"In {len(ratios) - len(short)} of {count(len(ratios), 'case')} {subject} is never "
+        f"slower: the interval's lower end is at least {NEVER_SLOWER}×."
+        + (f" The others: {', '.join(short)}." if 0 < len(short) < len(ratios) else "")
+    )
+
+
+def noise_warnings(controls: Mapping[str, Interval], side: str = "stock") -> list[str]:
+    """Where a side differs from itself, allowing for the number of places looked at."""
+    return [
+        f"{side.capitalize()} differs from {side} in {place} by {change(control)}: "
+        "distrust differences of that size."
+        for place, control in controls.items()
+        if control.among(len(controls)).excludes(1)
+    ]
+
+
+def against(run: Run, config: str, baseline: str | None) -> str:
+    """A row's name. By label, so that a kernel standing in for AVX-512 never shares its row."""
+    names = dict.fromkeys([config, *[baseline] * (baseline not in (None, STOCK))])
+    return " against ".join(
+        run.label(name) if name in run.configs else name.replace("-", " ") for name in names if name
+    )
 
 
 def count(number: int, noun: str) -> str:

@@ -1,116 +1,85 @@
 """What `make bench` ends on: this machine's answers, from whichever of its studies were run."""
 
-import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from shimbench.data import cpu_mask
-from shimbench.data.config_names import DEFAULTS, FAST, STOCK
-from shimbench.data.key_sizes import main_size
-from shimbench.measure import all_kernels, turns
-from shimbench.present import wording
+from shimbench.data.config_names import DEFAULTS, FAST
+from shimbench.measure import turns
+from shimbench.measure.schedules import case_name
+from shimbench.present import four, terminal, wording
+from shimbench.present.summary import Estimate, Table
+from shimbench.present.terminal import Block
 from shimbench.report.reports import Report
 from shimbench.stats import Interval
-from shimbench.studies import first_use, paired, speed
+from shimbench.studies import first_use, paired
 
-WIDTH = 100
 ANSWERING = ("speed", "paired", "first-use", "addsub")
 
-Rows = list[list[str]]
+ByStudy = dict[str, Report]
 
 
 def text(reports: Sequence[Report], page: Path) -> str:
     """At most 25 lines for those four studies. Any other gives its headline."""
-    by_study = {report.run.study: report for report in reports}
-    run = reports[0].run
-    setting = ", ".join(filter(None, [run.machine.cpu, cpu_mask.label(run), run.openssl.version]))
-    lines = ["", f"{setting}. Brackets are 95% intervals."]
-    for question, rows in (_blinding(by_study), _addsub(by_study), _fast(by_study)):
-        lines += ["", question, *_aligned(rows)] if rows else []
-    for report in reports:
-        if report.run.study not in ANSWERING:
-            lines += ["", *textwrap.wrap(f"{report.run.study}: {report.summary.headline}", WIDTH)]
-    doubted = [report.run.study for report in reports if report.summary.warnings]
+    by_study, run = {report.run.study: report for report in reports}, reports[0].run
+    setting = ", ".join(filter(None, [run.machine.name, cpu_mask.label(run), run.openssl.version]))
+    blocks: list[Block] = [f"{setting}. Brackets are 95% intervals.", ""]
+    blocks += [t for t in (_blinding(by_study), _addsub(by_study), *_fast(by_study)) if t.rows]
+    for name, report in by_study.items():
+        blocks += [] if name in ANSWERING else [f"{name}: {report.summary.headline}", ""]
+    doubted = [name for name, report in by_study.items() if report.summary.warnings]
     first = f"Read the warnings on {', '.join(doubted)}. " * bool(doubted)
-    return "\n".join([*lines, "", f"{first}All tables and figures: {page}"])
+    return terminal.page([*blocks, f"{first}All tables and figures: {page}"])
 
 
-def _blinding(by_study: dict[str, Report]) -> tuple[str, Rows]:
+def _blinding(by_study: ByStudy) -> Table:
     rows = []
     if report := by_study.get("paired"):
         case = paired.main_case(report.run.settings)
-        costs = (_find(report, c, case.name, "extra_time", None) for c in paired.DRAWN_AS)
-        rows.append([f"reused RSA-{case.bits} key", *map(_change, costs)])
+        costs = (report.summary.ratio(c, case.name, "extra_time", None) for c in paired.DRAWN_AS)
+        rows.append([f"reused RSA-{case.bits} key", *(_say(c, wording.change) for c in costs)])
     if report := by_study.get("first-use"):
-        bits = main_size(report.run.settings["bits"])
+        bits, pairs = report.run.main_bits, first_use.UNBLINDED.items()
         name = first_use.case_name(bits, turns.METRIC)
-        pairs = first_use.UNBLINDED.items()
-        costs = (_find(report, off, name, turns.METRIC, on) for on, off in pairs)
-        rows.append([f"RSA-{bits}, first use", *map(_change, costs)])
+        costs = (report.summary.ratio(off, name, turns.METRIC, on) for on, off in pairs)
+        rows.append([f"RSA-{bits}, first use", *(_say(cost, wording.change) for cost in costs)])
     headings = ["", "in stock", "with the shim's inverse", "with SHIM_FAST"]
-    return "What does blinding cost? Extra time for a signature:", rows and [headings, *rows]
+    return Table("What does blinding cost? Extra time for a signature:", headings, rows)
 
 
-def _addsub(by_study: dict[str, Report]) -> tuple[str, Rows]:
+def _addsub(by_study: ByStudy) -> Table:
     rows = []
     if report := by_study.get("addsub"):
         bits = report.run.settings["bits"]
-        add, sub = (
-            _times(_find(report, DEFAULTS, f"{name} mean", turns.METRIC))
-            for name in ("BN_add", "BN_sub")
-        )
+        add, sub = (_say(report.summary.ratio(DEFAULTS, f"BN_{op} mean")) for op in ("add", "sub"))
         rows.append([f"alone, {bits[0]:,} to {bits[-1]:,} bits", f"BN_add {add}, BN_sub {sub}"])
     if report := by_study.get("speed"):
-        size = main_size(report.run.settings["bits"])
-        if effect := _find(
-            report, "addsub-effect", speed.case_name(size, "sign"), speed.RATE, None
-        ):
-            rows.append([f"in RSA-{size} signing", wording.finding(effect)])
-    return "What does SIMD add/sub buy? Speed against stock:", rows
+        size = report.run.main_bits
+        if effect := report.summary.ratio("addsub-effect", case_name(size, "sign"), baseline=None):
+            rows.append([f"in RSA-{size} signing", wording.finding(effect.interval)])
+    return Table("What does SIMD add/sub buy? Speed against stock:", ["", ""], rows)
 
 
-def _fast(by_study: dict[str, Report]) -> tuple[str, Rows]:
-    rows, kernel = [], ""
+def _fast(by_study: ByStudy) -> Iterator[Table]:
+    question = "What does SHIM_FAST=on buy? Blinded, speed ÷ stock"
     if report := by_study.get("speed"):
-        settings = report.run.settings
-        rows.append(["", *settings["operations"]])
-        main = main_size(settings["bits"])
-        nearest = sorted(settings["bits"], key=lambda bits: max(bits / main, main / bits))
-        for bits in sorted(nearest[:4]):
-            cases = (speed.case_name(bits, operation) for operation in settings["operations"])
-            rows.append(
-                [f"RSA-{bits}", *(_times(_find(report, FAST, c, speed.RATE)) for c in cases)]
-            )
-        kernel = f" (exponentiation: {all_kernels.exponentiation(report.run, main, 'sign')})"
+        main, operations = report.run.main_bits, report.run.settings["operations"]
+        nearest = sorted(report.run.settings["bits"], key=lambda b: max(b / main, main / b))[:4]
+        rows = [
+            [f"RSA-{b}", *(_say(report.summary.ratio(FAST, case_name(b, op))) for op in operations)]
+            for b in sorted(nearest)
+        ]
+        kernel = four.exponentiation(report.run, main, "sign")
+        yield Table(f"{question} (exponentiation: {kernel}):", ["", *operations], rows)
     if report := by_study.get("first-use"):
-        case = first_use.case_name(main_size(report.run.settings["bits"]))
-        rows.append(["signing once", _times(_find(report, FAST, case, first_use.WALL_TIME))])
-        rows[-1].append("(a whole process, with SHIM_BLINDING=on)")
-    return f"What does SHIM_FAST=on buy? Blinded, speed ÷ stock{kernel}:", rows
+        once = _say(report.summary.ratio(FAST, first_use.case_name(report.run.main_bits)))
+        row = ["signing once", f"{once} (a whole process, with SHIM_BLINDING=on)"]
+        yield Table("" if "speed" in by_study else f"{question}:", ["", ""], [row])
 
 
-def _find(
-    report: Report, subject: str, case: str, metric: str, baseline: str | None = STOCK
-) -> Interval | None:
-    wanted = subject, case, metric, baseline
-    found = report.summary.estimates
-    return next(
-        (e.interval for e in found if (e.subject, e.case, e.metric, e.baseline) == wanted), None
+def _say(found: Estimate | None, word: Callable[[Interval], str] = wording.times) -> str:
+    return (
+        word(found.interval) + f" ({wording.TOO_FEW})" * (not found.interval.bounds)
+        if found
+        else ""
     )
-
-
-def _change(ratio: Interval | None) -> str:
-    return wording.change(ratio) + _doubt(ratio) if ratio else ""
-
-
-def _times(ratio: Interval | None) -> str:
-    return wording.times(ratio) + _doubt(ratio) if ratio else ""
-
-
-def _doubt(ratio: Interval) -> str:
-    return "" if ratio.bounds else f" ({wording.TOO_FEW})"
-
-
-def _aligned(rows: Rows) -> list[str]:
-    widths = [max(len(row[n]) for row in rows if n < len(row)) for n in range(max(map(len, rows)))]
-    return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

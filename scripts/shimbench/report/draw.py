@@ -12,13 +12,12 @@ from typing import Any, NamedTuple
 
 from shimbench.errors import InputError
 from shimbench.present import wording
-from shimbench.present.figures.shapes import Chart
-from shimbench.present.figures.style import THEMES
+from shimbench.present.figures.style import THEMES, Chart
 from shimbench.report.reports import Report
 
 WIDTH = 10.0
 MARGIN = 0.2
-TITLE_LINE = 0.27
+TITLE_LINE, TITLE_POINTS, TITLE_LETTERS = 0.27, 13, 84
 KINDS = ("png", "svg")
 DPI, MIN_DPI = 150, 50
 # Left to itself, matplotlib stamps each file with the date and its own version.
@@ -75,7 +74,7 @@ def images(
 
     theme = THEMES[theme_name]
     chart = _printable(chart)
-    heading = _title_lines(_printable(title or chart.title))
+    heading, points = title_lines(_printable(title or chart.title))
     key = textwrap.wrap(chart.key, 135)
     parts = _printable(" · ".join(context)).split("\n")
     footer = [line for part in parts for line in textwrap.wrap(part, 150)]
@@ -90,7 +89,7 @@ def images(
         figure = Figure(figsize=(width, height), dpi=dpi)
         for number, line in enumerate(heading, 1):
             y = 1 - (MARGIN + TITLE_LINE * (number - 0.3)) / height
-            figure.text(left, y, line, fontsize=13, fontweight="bold")
+            figure.text(left, y, line, fontsize=points, fontweight="bold")
         figure.text(
             left, 1 - (head - 0.17) / height, "\n".join(key), fontsize=9.5, color=theme.muted
         )
@@ -133,15 +132,19 @@ def _printable(value: Any) -> Any:
     if isinstance(value, dict):
         return {_printable(key): _printable(item) for key, item in value.items()}
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        names = [field.name for field in dataclasses.fields(value)]
-        return dataclasses.replace(value, **{n: _printable(getattr(value, n)) for n in names})
+        return dataclasses.replace(value, **_printable(vars(value)))
     return value
 
 
-def _title_lines(title: str) -> list[str]:
-    """Each sentence starts a line."""
-    return [
-        line
-        for part in re.split(r"(?<=\.) (?=[A-Z])|\n", title)
-        for line in textwrap.wrap(part, 84)
-    ]
+def title_lines(title: str) -> tuple[list[str], float]:
+    """At most two, and their size in points. They part at a sentence's end if there is room."""
+    width = TITLE_LETTERS
+    for pattern in (r"\n|(?<=\.) (?=[A-Z])", r"\Z", "(?<=:) "):
+        for gap in re.finditer(pattern, title):
+            lines = [part.replace("\n", " ") for part in (title[: gap.start()], title[gap.end() :])]
+            if max(map(len, lines)) <= width:
+                return [line for line in lines if line], TITLE_POINTS
+    title = title if len(title) <= 4 * width else f"{title[: 4 * width]}…"
+    while len(lines := textwrap.wrap(title, width, break_on_hyphens=False)) > 2:
+        width += 1
+    return lines, TITLE_POINTS * TITLE_LETTERS / width

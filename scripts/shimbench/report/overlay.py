@@ -7,7 +7,9 @@ from typing import Literal
 from shimbench.data import cpu_mask
 from shimbench.data.config_names import STOCK, STOCK_AGAIN
 from shimbench.errors import InputError
-from shimbench.present.figures.overlay import Mark, Overlay, Series, short_form
+from shimbench.present.figures import scales
+from shimbench.present.figures.rows import Mark, Rows, noise_band
+from shimbench.present.figures.style import Look, run_look
 from shimbench.present.summary import Estimate, Ratio
 from shimbench.report.draw import Frame
 from shimbench.report.reports import Report, distinct_names, reaches
@@ -31,36 +33,29 @@ class Subset:
     metric: str | None = None
 
 
-def chart(reports: Sequence[Report], subset: Subset, by: By | None = None) -> Overlay:
+def chart(reports: Sequence[Report], subset: Subset, by: By | None = None) -> Rows:
     """A panel for each case, a row for each configuration, and a bar for each run."""
     if len(studies := sorted({report.run.study for report in reports})) > 1:
         raise InputError(f"a figure holds runs of one study, and these are of {', '.join(studies)}")
     if len(reports) > MAX_RUNS:
         raise InputError(f"a figure holds at most {MAX_RUNS} runs: `shimbench trend` takes more")
-    pairs = list(zip(series(reports, by), reports, strict=True))
     chosen = _choose(reports, subset)
     panels: dict[str, list[Mark]] = {case: [] for case, _, _ in chosen}
-    baselines = set()
-    for each, report in pairs:
+    unit, baselines = Ratio(chosen[0][2]), set()
+    for (label, look), report in zip(series(reports, by).items(), reports, strict=True):
         for e in _subjects(report, subset):
             if (e.case, e.metric, e.unit) in chosen:
                 baselines.add(e.baseline)
-                config = e.subject if len(reports) == 1 else None
-                mark = Mark(report.row_name(e), each, e.interval, noise(report, e), config)
-                panels[e.case].append(mark)
-    quantity = QUANTITIES[Ratio(chosen[0][2])]
-    if chosen[0][2] == Ratio.SPEED and baselines != {STOCK}:
-        quantity = "Speed against stock, or as the row says"
-    shown = {mark.series for marks in panels.values() for mark in marks}
-    return Overlay(
-        _title(panels, Ratio(chosen[0][2])),
-        panels,
-        quantity,
-        [each for each, _ in pairs if each in shown],
+                row, band = report.row_name(e), noise(report, e)
+                shown, entry = (e.subject, "") if len(reports) == 1 else (look, label)
+                panels[e.case].append(Mark(row, e.interval, shown, band, entry))
+    axis = QUANTITIES[unit] + ", or as the row says" * (
+        unit == Ratio.SPEED and baselines != {STOCK}
     )
+    return Rows(_title(panels, unit), panels, axis, bars=True)
 
 
-def series(reports: Sequence[Report], by: By | None = None) -> list[Series]:
+def series(reports: Sequence[Report], by: By | None = None) -> dict[str, Look]:
     """By CPU, unless all have the same. Labels say whatever else tells two runs apart."""
     cpus = [", ".join(filter(None, [r.machine, cpu_mask.label(r.run)])) for r in reports]
     versions = [report.run.openssl.version for report in reports]
@@ -73,35 +68,33 @@ def series(reports: Sequence[Report], by: By | None = None) -> list[Series]:
     if len(set(reached := reaches(reports))) > 1:
         labels = [f"{text}, reach {reach}" for text, reach in zip(labels, reached, strict=True)]
     order = list(dict.fromkeys(groups))
-    return [
-        Series(
-            label + f", {name}" * (labels.count(label) > 1),
-            order.index(group),
-            groups[:number].count(group),
+    return {
+        label + f", {name}" * (labels.count(label) > 1): run_look(
+            order.index(group), groups[:n].count(group)
         )
-        for number, (label, group, name) in enumerate(
+        for n, (label, group, name) in enumerate(
             zip(labels, groups, distinct_names(reports), strict=True)
         )
-    ]
+    }
 
 
-def drawn(reports: Sequence[Report], figure: Overlay, by: By | None = None) -> list[Report]:
+def drawn(reports: Sequence[Report], figure: Rows, by: By | None = None) -> list[Report]:
     """The runs that have a bar in their `chart`."""
+    shown = {mark.series for mark in figure.marks}
     pairs = zip(series(reports, by), reports, strict=True)
-    return [report for each, report in pairs if each in figure.series]
+    return [report for label, report in pairs if label in shown or len(reports) == 1]
 
 
-def frame(reports: Sequence[Report], figure: Overlay, by: By | None = None) -> Frame:
+def frame(reports: Sequence[Report], figure: Rows, by: By | None = None) -> Frame:
     """Its footer has a line for each run that is drawn."""
     lines = dict.fromkeys(report.provenance for report in drawn(reports, figure, by))
     return Frame(figure, ["\n".join(lines)])
 
 
-def noise(report: Report, estimate: Estimate) -> Interval | None:
-    """Stock against stock, in the same case."""
-    wanted = (STOCK_AGAIN, estimate.case, estimate.metric, estimate.unit)
-    found = (e for e in report.summary.estimates if (e.subject, e.case, e.metric, e.unit) == wanted)
-    return next((e.interval for e in found), None)
+def noise(report: Report, estimate: Estimate) -> tuple[float, float] | None:
+    """The band of stock against stock, in the same case."""
+    control = report.summary.ratio(STOCK_AGAIN, estimate.case, estimate.metric)
+    return noise_band(control.interval) if control and control.unit == estimate.unit else None
 
 
 def has_rows(report: Report) -> bool:
@@ -155,15 +148,14 @@ def _title(panels: dict[str, list[Mark]], unit: Ratio) -> str:
     """Reads out the first run's clearest bar, and the other runs' bars beside it."""
     marks = [(case, mark) for case, each in panels.items() for mark in each]
     own = [(case, mark) for case, mark in marks if mark.series == marks[0][1].series]
-    case, clearest = max(own, key=lambda pair: _clearance(pair[1].ratio))
-    ratios = [mark.ratio for _, mark in marks]
+    case, clearest = max(own, key=lambda pair: _clearance(pair[1].value))
+    ratios = [mark.value for _, mark in marks]
+    text = scales.of_ratios(ratios).text
     if all(ratio.bounds and not ratio.decided for ratio in ratios):
-        low, high = (
-            short_form(end(e for r in ratios for e in r.ends), ratios) for end in (min, max)
-        )
+        low, high = (text(end(e for r in ratios for e in r.ends)) for end in (min, max))
         return f"No detectable difference in any row: the intervals span {low} to {high}."
-    values = [mark.ratio.value for mark in panels[case] if mark.row == clearest.row]
-    low, high = (short_form(end(values), ratios) for end in (min, max))
+    values = [mark.value.value for mark in panels[case] if mark.row == clearest.row]
+    low, high = (text(end(values)) for end in (min, max))
     span = low if low == high else f"from {low} to {high}"
     measure = "speed" if unit == Ratio.SPEED else "time"
     return (

@@ -1,11 +1,10 @@
 """The reference runs: results/MACHINE/STUDY/ in a checkout, and their copies in the package."""
 
-import json
 import re
 from pathlib import Path
 
+from shimbench.data import store
 from shimbench.data.store import RUN_FILE
-from shimbench.errors import InputError
 
 NEWEST_CPU_FIRST = ("zen5", "ice-lake", "zen3")
 
@@ -20,10 +19,8 @@ def latest_measured(results: Path) -> list[Path]:
     """The machines, the most recently measured first."""
     latest: dict[Path, str] = {}
     for file in sorted(results.glob(f"*/*/{RUN_FILE}")):
-        try:
-            started = str(json.loads(file.read_bytes())["started"])
-        except (ValueError, KeyError, TypeError):
-            raise InputError(f"{file}: damaged: restore or remove it") from None
+        with store.reading(file) as document:
+            started = str(document["started"])
         latest[file.parents[1]] = max(started, latest.get(file.parents[1], ""))
     return sorted(latest, key=latest.__getitem__, reverse=True)
 
@@ -35,5 +32,5 @@ def runs(machine: Path, study: str) -> list[Path]:
 
 
 def name(machine: Path) -> str:
-    """results/zen4 is "Zen 4"."""
+    """results/zen5 is "Zen 5"."""
     return re.sub(r"(?<=[a-z])(?=\d)|-", " ", machine.name).title()

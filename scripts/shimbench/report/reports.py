@@ -1,17 +1,18 @@
 """A stored run with its summary: what renderers and figures are made from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
-from shimbench import catalogue
+from msgspec.structs import replace
+
+from shimbench import studies
 from shimbench.data import cpu_mask, store
-from shimbench.data.config_names import STOCK
 from shimbench.data.model import IMPORTED, Run
 from shimbench.errors import InputError
-from shimbench.gate import check_file
 from shimbench.importer import as_run
 from shimbench.measure import rivals
+from shimbench.measure.study import Study
 from shimbench.present import wording
 from shimbench.present.summary import Estimate, Summary
 from shimbench.report import reference
@@ -38,7 +39,7 @@ class Report:
         return (
             reference.name(folder)
             if folder.parent == assets.reference_runs()
-            else self.run.machine.cpu
+            else self.run.machine.name
         )
 
     @property
@@ -49,21 +50,12 @@ class Report:
     @property
     def provenance(self) -> str:
         """The context and the commit, on one line."""
-        named = f"{self.machine}: " * (self.machine != self.run.machine.cpu)
         commit = [f"libshim {self.run.commit}"] * bool(self.run.commit)
-        return named + " · ".join([*self.context, *commit])
+        return " · ".join([*self.context, *commit])
 
     def row_name(self, estimate: Estimate) -> str:
-        """By label, so that a kernel standing in for AVX-512 never shares its row."""
-
-        def label(name: str) -> str:
-            return self.run.label(name) if name in self.run.configs else name.replace("-", " ")
-
-        if estimate.label:
-            return f"effect: {estimate.label}"
-        if estimate.baseline in (None, STOCK, estimate.subject):
-            return label(estimate.subject)
-        return f"{label(estimate.subject)} against {label(estimate.baseline or STOCK)}"
+        effect = estimate.label and f"effect: {estimate.label}"
+        return effect or wording.against(self.run, estimate.subject, estimate.baseline)
 
     @property
     def command(self) -> str:
@@ -83,53 +75,42 @@ class Report:
         if run.study == IMPORTED:
             named = list(dict.fromkeys(versions))
             listed = ", ".join(named) if len(named) < 6 else wording.count(len(named), "version")
-            return [run.machine.cpu, listed, "imported single samples, no intervals"]
+            return [run.machine.name, listed, "imported single samples, no intervals"]
         return [
-            run.machine.cpu,
+            run.machine.name,
             ", ".join(dict.fromkeys(versions)),
             wording.count(run.rounds, "round") + ("" if run.finished else ", unfinished"),
-            *filter(None, [cpu_mask.label(run)]),
-            *([PARTIAL] if run.partial else []),
-            *([NO_LOOPS] if run.loops_inlined else []),
-            *(["busy machine"] if rivals.share(run) else []),
+            *_caveats(run),
         ]
 
 
 def load(path: Path) -> Report:
-    measured = (path / store.RUN_FILE).exists()
-    if not measured and (check := check_file.load(path)):
-        return Report(path, check.as_run(), check.as_summary())
-    run = store.load(path)
-    return of_run(path, run, check_file.load(path, run))
+    return of_run(path, store.load(path))
 
 
-def of_run(path: Path, run: Run, check: check_file.Record | None) -> Report:
+def of_run(path: Path, run: Run, study: Study | None = None) -> Report:
     """For a run that has been read from `path` already."""
-    if not run.rounds and check:
-        return Report(path, check.as_run(), check.as_summary())
     if not run.rounds:
         raise InputError(f"{path}: no round was finished, so there is nothing to report")
     try:
-        summary = summarise(run)
+        summary = summarise(run, study)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except KeyError as error:
         raise InputError(f"{path}: damaged: the {run.study} study needs {error}") from None
     except (TypeError, ValueError, IndexError, AttributeError) as error:  # "settings" is open
         raise InputError(f"{path}: damaged: its settings do not fit its study: {error}") from error
-    if check:
-        check.add_to(summary, run)
     return Report(path if path.is_dir() else path.parent, run, summary)
 
 
 def with_reference(reports: Sequence[Report]) -> list[Report]:
     """Adds the reference runs of the same studies, the newest machine's first."""
-    studies = dict.fromkeys(report.run.study for report in reports)
+    names = dict.fromkeys(report.run.study for report in reports)
     machines = reference.machines(assets.reference_runs())
-    found = [path for study in studies for m in machines for path in reference.runs(m, study)]
+    found = [path for study in names for m in machines for path in reference.runs(m, study)]
     if not found:
         known = ", ".join(sorted({p.parent.name for m in machines for p in m.glob("*/run.json")}))
-        raise InputError(f"no reference run is of {', '.join(studies)}: there are {known}")
+        raise InputError(f"no reference run is of {', '.join(names)}: there are {known}")
     given = {report.directory.resolve() for report in reports}
     return [*reports, *(load(path) for path in found if path not in given)]
 
@@ -155,23 +136,12 @@ def distinct_names(reports: Sequence[Report]) -> list[str]:
     return [name + f"-{n}" * (names.count(name) > 1) for n, name in enumerate(names, 1)]
 
 
-def summarise(run: Run) -> Summary:
+def summarise(run: Run, study: Study | None = None) -> Summary:
     """The study's summary, with what is said of every run."""
     if run.study == IMPORTED:
         return as_run.summarise(run)
-    summary = catalogue.find(run.study).summarise(run)
-    if run.partial:
-        summary.warnings.append(f"Measured with {PARTIAL}: some calls missed the shim.")
-    if run.loops_inlined:
-        summary.warnings.append(
-            f"{NO_LOOPS}. Link-time optimisation inlined bn_add_words and bn_sub_words, so the "
-            "add/sub kernels serve BN_add, BN_sub, BN_uadd and BN_usub, but not BN_mul or BN_div."
-        )
-    if mask := cpu_mask.label(run):
-        summary.warnings.append(
-            f"Measured with {mask}, so at best it stands in for a CPU that lacks what is hidden. "
-            "Kernels that are forced by name, and Intel's libraries, ignore that variable."
-        )
+    summary = (study or studies.find(run.study)).summarise(run)
+    summary.warnings += _caveats(run).values()
     if not run.finished:
         summary.warnings.append(f"Unfinished: {run.rounds} of {run.planned_rounds} rounds.")
     ratios = [estimate for estimate in summary.estimates if estimate.baseline]
@@ -186,11 +156,29 @@ def summarise(run: Run) -> Summary:
             f'"Faster" and "slower" allow for the number of comparisons. {doubtful} more would '
             "pass for a difference if they stood alone."
         )
+    summary.headline += " The machine was busy: distrust this." * bool(rivals.share(run))
+    summary.notes += run.notes
+    return summary
+
+
+def _caveats(run: Run) -> dict[str, str]:
+    """Each in a few words for the context, and in full as a warning."""
+    found = {}
+    if mask := cpu_mask.label(run):
+        found[mask] = (
+            f"Measured with {mask}, so at best it stands in for a CPU that lacks what is hidden. "
+            "Kernels that are forced by name, and Intel's libraries, ignore that variable."
+        )
+    if run.partial:
+        found[PARTIAL] = f"Measured with {PARTIAL}: some calls missed the shim."
+    if run.loops_inlined:
+        found[NO_LOOPS] = (
+            f"{NO_LOOPS}. Link-time optimisation inlined bn_add_words and bn_sub_words, so the "
+            "add/sub kernels serve BN_add, BN_sub, BN_uadd and BN_usub, but not BN_mul or BN_div."
+        )
     if share := rivals.share(run):
-        summary.headline += " The machine was busy: distrust this."
-        summary.warnings.append(
+        found["busy machine"] = (
             f"Other processes took {share:.0%} of the CPU time that this study times by the wall "
             "clock. That can shift its results far beyond their intervals: repeat it when idle."
         )
-    summary.notes += run.notes
-    return summary
+    return found

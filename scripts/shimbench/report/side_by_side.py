@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from shimbench.present import cells, wording
+from shimbench.present import cells
 from shimbench.present.summary import Estimate, Ratio, Table
 from shimbench.report import draw, overlay
 from shimbench.report.reports import Report, reaches
@@ -56,8 +56,7 @@ def _group(reports: Sequence[Report], remark: str) -> list[Table]:
         columns = sorted({column for row in rows.values() for column in row})
         if len(columns) < 2:
             continue
-        large = wording.are_large(e.interval for row in rows.values() for e in row.values())
-        word = cells.times if large else cells.change
+        word = cells.for_ratios(e.interval for row in rows.values() for e in row.values())
         title = f"{reports[0].run.study}: {case}" + f", {metric}" * (metrics[case, unit] > 1)
         title += f" ({unit})" * (unit != Ratio.SPEED)
         body = [

@@ -66,14 +66,7 @@ def contrast(
     return dataclasses.replace(ratio, rows=rows(run)) if confidence == CONFIDENCE else ratio
 
 
-def speedup(
-    run: Run,
-    config: str,
-    cases: Cases,
-    metric: str,
-    baseline: str = STOCK,
-    confidence: float = CONFIDENCE,
-) -> Interval:
+def speedup(run: Run, config: str, cases: Cases, metric: str, baseline: str = STOCK) -> Interval:
     weights = {config: 1.0}
     weights[baseline] = weights.get(baseline, 0) - 1
-    return contrast(run, weights, cases, metric, confidence)
+    return contrast(run, weights, cases, metric)

@@ -21,12 +21,9 @@ MIN_ROUNDS = 24
 MIN_SPREAD = 1.15
 
 
-def level(times: Sequence[float], quarter: str) -> float:
-    return statistics.geometric_mean(sorted(times)[_part(len(times), quarter)])
-
-
 def spread(times: Sequence[float]) -> float:
-    return level(times, SLOWEST) / level(times, FASTEST)
+    fastest, slowest = (sorted(times)[_part(len(times), quarter)] for quarter in QUARTERS)
+    return statistics.geometric_mean(slowest) / statistics.geometric_mean(fastest)
 
 
 def vary(times: Sequence[float]) -> bool:

@@ -7,7 +7,7 @@ slow spell of the host cancels between the two sides.
 
 import math
 import statistics
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 CONFIDENCE = 0.95
@@ -95,6 +95,17 @@ def share(parts: Sequence[float], wholes: Sequence[float]) -> Interval:
     found = mean([ratio + (p - ratio * w) / whole for p, w in zip(parts, wholes, strict=True)])
     low, value, high = (min(max(end, 0.0), 1.0) for end in (found.ends[0], ratio, found.ends[1]))
     return replace(found, value=value, bounds=found.bounds and (low, high))
+
+
+def weakest(ratios: Mapping[str, Interval]) -> tuple[str, Interval]:
+    """The lowest of several ratios. Its interval holds the true lowest, whichever that is."""
+    case = min(ratios, key=lambda case: ratios[case].value)
+    together = [ratio.among(len(ratios)).bounds for ratio in ratios.values()]
+    known = [bounds for bounds in together if bounds]
+    if len(known) < len(together):
+        return case, replace(ratios[case], bounds=None)
+    lows, highs = zip(*known, strict=True)
+    return case, replace(ratios[case], bounds=(min(lows), min(highs)))
 
 
 def _t(rounds: int, confidence: float) -> float:

@@ -2,41 +2,42 @@
 
 import argparse
 import dataclasses
-import math
+import itertools
+from collections.abc import Iterator
 
 from shimbench import stats
-from shimbench.data.config_names import EVERYTHING, ON_INVERSE, STOCK, STOCK_AGAIN
-from shimbench.data.key_sizes import MAIN_BITS
-from shimbench.data.model import Run, Sample
-from shimbench.errors import InputError
-from shimbench.measure import exponentiation, key_files, turns
+from shimbench.data.config_names import FAST, ON_INVERSE, STOCK, STOCK_AGAIN
+from shimbench.data.model import MAIN_BITS, Run, Sample
+from shimbench.measure import exponentiation, key_files, proof, turns
 from shimbench.measure.session import Round, Session
 from shimbench.measure.study import Plan, Study, sizes
 from shimbench.measure.turns import METRIC, Turns
-from shimbench.present import cells, describe
+from shimbench.present import cells
 from shimbench.present.cells import Cell
-from shimbench.present.figures.times import Pair, Pairs
+from shimbench.present.figures import scales
+from shimbench.present.figures.rows import Mark, Rows
+from shimbench.present.speeds import PAIRED, Speeds
 from shimbench.present.summary import Estimate, Ratio, Summary, Table
 from shimbench.present.wording import times
-from shimbench.stats import Interval, contrasts
-from shimbench.system import assets, ifma
+from shimbench.stats import Interval
+from shimbench.system import ifma
 from shimbench.system.configs import Target
 
 GMP = "gmp"
 MASKED = ifma.masked_name(STOCK)
 STOCK_LABELS = {STOCK: "OpenSSL", MASKED: "OpenSSL, IFMA masked"}
 OPERATIONS = {
-    "add": (STOCK, GMP, EVERYTHING),
+    "add": (STOCK, GMP, FAST),
     "modular add": (STOCK, GMP),
     "multiply": (STOCK, GMP),
     "reduce": (STOCK, GMP),
     "modular multiply": (STOCK, GMP),
-    "inverse": (STOCK, GMP, ON_INVERSE, EVERYTHING),
-    "exponentiation": (STOCK, GMP, EVERYTHING),
+    "inverse": (STOCK, GMP, ON_INVERSE, FAST),
+    "exponentiation": (STOCK, GMP, FAST),
     "two exponentiations": (STOCK, GMP),
-    "DSA signing": (STOCK, EVERYTHING),
-    "DSA parameters": (STOCK, EVERYTHING),
-    "three-prime RSA": (STOCK, EVERYTHING),
+    "DSA signing": (STOCK, FAST),
+    "DSA parameters": (STOCK, FAST),
+    "three-prime RSA": (STOCK, FAST),
 }
 """The configurations that each is shown for. Two exponentiations also get every forced kernel."""
 HEADINGS = {
@@ -59,7 +60,7 @@ RSA_ROWS = (
     (MASKED, "constant unblinded RSA", "unblinded"),
     (MASKED, "constant blinded RSA", "blinded"),
     (ON_INVERSE, "constant blinded RSA", "blinded"),
-    (EVERYTHING, "constant blinded RSA", "blinded"),
+    (FAST, "constant blinded RSA", "blinded"),
 )
 NOTES = [
     "OpenSSL, variable against constant time. Add: BN_add, BN_uadd, which share one loop. Modular "
@@ -76,8 +77,7 @@ NOTES = [
     "Variable-time RSA is libcrypto's older CRT code with BN_mod_exp_mont on unflagged operands, "
     "chosen inside the probe. Only the constant-time code can use IFMA. This compares speed, and "
     "says nothing about whether OpenSSL is safe without blinding.",
-    '"Everything on" is the switches of SHIM_FAST. With them, libcrypto keeps the '
-    "exponentiations that SHIM_MODEXP=auto declines.",
+    "Under SHIM_FAST, libcrypto keeps the exponentiations that SHIM_MODEXP=auto declines.",
 ]
 WHOLE_OPERATION_NOTES = [
     "Variable-time DSA signing and three-prime decryption likewise replace the key's "
@@ -95,14 +95,12 @@ class ConstantTime(Study):
     question = "What does constant time cost, and does it pay for dropping blinding?"
 
     def plan(self, args: argparse.Namespace, target: Target) -> Plan:
-        bits = sizes(args.bits, [MAIN_BITS], (1024, 2048))
-        if len(bits) > 1:
-            raise InputError("--bits: constant-time measures one size in a run: name one")
+        bits = sizes(args.bits, [MAIN_BITS], (1024, 2048), most=1)
         size = str(bits[0])
         stock, again = (target.plain(c.name, c.label, size) for c in target.controls())
         configs = [stock, again, target.plain(GMP, "GMP", size, "gmp")]
         configs += [ifma.masked(stock)] if ifma.can_mask(stock) else []
-        ours = [target.inverse().variant(ON_INVERSE, "shim's inverse"), target.everything()]
+        ours = [target.inverse("shim's inverse"), target.fast("SHIM_FAST")]
         ours += [exponentiation.alone(target, kernel) for kernel in target.kernels_of("modexp")]
         configs += [dataclasses.replace(config, args=(size, "shim")) for config in ours]
         settings = {"bits": bits, "seconds": args.seconds or 0.002}
@@ -112,142 +110,134 @@ class ConstantTime(Study):
         (bits,) = session.settings["bits"]
         for primes in (2, 3):
             key_files.generate(session, bits, primes)
-        exponentiation.stage_dsa_key(session, bits)
-        exercised = {"blinding", "addsub", "inverse", "modexp"}
-        _turns(session).prove(session, exercised, key_files.probe_configs(session))
+        key_files.stage_dsa(session, bits)
+        _turns(session).prove(session, proof.EVERY_SWITCH)
 
     def measure(self, session: Session, round_: Round) -> list[Sample]:
-        return _turns(session).measure(session, round_, key_files.probe_configs(session))
+        return _turns(session).measure(session, round_)
 
     def summarise(self, run: Run) -> Summary:
-        (bits,) = run.settings["bits"]
-        sides = _operations(run)
-        rsa = f"RSA-{bits}, against blinded variable time"
-        sides[rsa] = [
-            _Side(run, config, RSA_BASELINE, case, f"{_label(run, config)}, {detail}")
+        speeds, bits = Speeds(run, METRIC), run.main_bits
+        operations = [*_operations(speeds)]
+        heading = f"RSA-{bits}, against blinded variable time"
+        rsa = [
+            _Side.of(
+                speeds, heading, config, RSA_BASELINE, case, f"{_label(run, config)}, {detail}"
+            )
             for config, case, detail in RSA_ROWS
             if config in run.configs
         ]
-        headline = _headline(bits, sides, rsa)
-        controls = [case for case in CASES if run.has(STOCK_AGAIN, case, METRIC)]
-        rows = [
-            side.row(f"RSA-{bits}" if heading == rsa else heading)
-            for heading, group in sides.items()
-            for side in group
-        ]
-        figure = Pairs(
-            headline,
-            {heading: [side.pair() for side in group] for heading, group in sides.items()},
-            "Time for one operation (log scale)",
-            "Constant ÷ variable time",
-            key="Hollow: variable time; our rows repeat OpenSSL's. Filled: constant time. "
-            "Brackets: 95% confidence intervals.",
+        costs = {side: side.cost for side in operations if side.cost}
+        dearest = max(costs, key=lambda side: costs[side].value)
+        own = next(side for side in operations if side.case == "constant exponentiation")
+        unblinded, *masked = (side.remark for side in rsa if side.case == "constant unblinded RSA")
+        sides = operations + rsa
+        controls = [case for case in CASES if speeds.has(STOCK_AGAIN, case)]
+        key = (
+            "Hollow: variable time; our rows repeat OpenSSL's. Filled: constant time. "
+            "Numbers: constant ÷ variable time, with 95% confidence intervals."
         )
+        title = (
+            f"Constant time makes OpenSSL's {bits:,}-bit exponentiation take {own.remark} as long. "
+            f"Unblinded, RSA takes {unblinded} as long as blinded in variable time."
+        )
+        marks = {"": [side.mark for side in sides]}
+        columns = ["", "variable", "constant", "constant ÷ variable"]
         return Summary(
-            headline,
-            method="One process for each configuration, all pinned to one CPU, took turns of at "
-            f"least {1000 * run.settings['seconds']:g} ms in random order, each after a warm-up. "
-            "Calls go round 16 sets of random operands below one odd modulus, and RSA turns cover "
-            "whole blinding cycles of 32 signatures. Results are checked. The probe observes "
-            "whether a key draws randomness for blinding, and which exponentiation it calls. "
-            "Ratios are of time, so above 1 constant time costs more; they are paired by round, "
-            "with Student's t intervals on their logarithms. The shim's constant-time kernels are "
-            "set against stock OpenSSL's variable time.",
-            tables=[
-                Table(
-                    f"Time for one operation at {bits:,} bits",
-                    ["", "variable", "constant", "constant ÷ variable"],
-                    rows,
-                )
+            f"At {bits:,} bits, OpenSSL's exponentiation takes {own.remark} as long in constant "
+            f"time; the highest cost is {dearest.label}'s {dearest.heading.lower()}, at "
+            f"{times(costs[dearest].among(len(costs)))}. Unblinded constant-time RSA takes "
+            f"{unblinded} as long as blinded variable-time RSA"
+            + "".join(f", or {remark} with IFMA masked" for remark in masked)
+            + ".",
+            f"{turns.method(run.settings['seconds'])} Calls go round 16 sets of random operands "
+            "below one odd modulus, and RSA turns cover whole blinding cycles of 32 signatures. "
+            "Results are checked. The probe observes whether a key draws randomness for blinding, "
+            f"and which exponentiation it calls. {PAIRED} They are of time, so above 1 constant "
+            "time costs more. The shim's kernels are set against stock OpenSSL's variable time.",
+            [Table(f"Time for one operation at {bits:,} bits", columns, [s.row for s in sides])],
+            speeds.estimates(controls)
+            + [
+                Estimate(s.config, s.case, METRIC, s.cost, Ratio.CONSTANT_TIME, s.baseline)
+                for s in sides
+                if s.cost
             ],
-            estimates=describe.estimates(run, controls, METRIC)
-            + [e for group in sides.values() for side in group for e in side.estimate()],
-            warnings=describe.noise_warnings(run, controls, METRIC),
-            notes=NOTES + WHOLE_OPERATION_NOTES * run.has(STOCK, CASES[-1], METRIC),
-            figures={"": figure},
-            key_cases=["constant exponentiation", "constant inverse", "constant unblinded RSA"],
+            speeds.noise_warnings(controls),
+            NOTES + WHOLE_OPERATION_NOTES * speeds.has(STOCK, CASES[-1]),
+            {"": Rows(title, marks, "Time for one operation", scale=scales.DURATION, caption=key)},
+            ["constant exponentiation", "constant inverse", "constant unblinded RSA"],
         )
 
 
+@dataclasses.dataclass(eq=False)
 class _Side:
     """One configuration's constant-time case, against the variable-time case that it replaces."""
 
-    def __init__(
-        self, run: Run, config: str, variable: str, constant: str, label: str = ""
-    ) -> None:
-        self.config, self.case = config, constant
-        self.baseline = config if run.has(config, variable, METRIC) else STOCK
-        self.label = label or _label(run, config)
-        self.variable = contrasts.level(run, self.baseline, variable, METRIC)
-        self.constant: Interval | None = None
-        self.cost: Interval | None = None
-        if run.has(config, constant, METRIC):
-            self.constant = contrasts.level(run, config, constant, METRIC)
-            before = contrasts.by_round(run, self.baseline, variable, METRIC)
-            after = contrasts.by_round(run, config, constant, METRIC)
-            self.cost = stats.from_logs([math.log(after[i] / before[i]) for i in after])
+    heading: str
+    label: str
+    config: str
+    baseline: str
+    case: str
+    variable: Interval
+    constant: Interval | None = None
+    cost: Interval | None = None
+
+    @classmethod
+    def of(
+        cls, speeds: Speeds, heading: str, config: str, variable: str, constant: str, label: str
+    ) -> "_Side":
+        baseline = config if speeds.has(config, variable) else STOCK
+        side = cls(heading, label, config, baseline, constant, speeds.level(baseline, variable))
+        if speeds.has(config, constant):
+            side.constant = speeds.level(config, constant)
+            rounds = zip(side.constant.logs, side.variable.logs, strict=True)
+            side.cost = stats.from_logs([after - before for after, before in rounds])
+        return side
 
     @property
     def remark(self) -> str:
         return times(self.cost) if self.cost else "none exported"
 
-    def row(self, heading: str) -> list[Cell]:
-        name, variable = f"{heading}: {self.label}", cells.duration(self.variable.value)
-        if self.constant and self.cost:
-            return [name, variable, cells.duration(self.constant.value), cells.times(self.cost)]
-        return [name, variable, "", self.remark]
+    @property
+    def row(self) -> list[Cell]:
+        levels = [cells.amount(ns, "ns") if ns else "" for ns in (self.variable, self.constant)]
+        name = f"{self.heading.partition(', against')[0]}: {self.label}"
+        return [name, *levels, cells.times(self.cost) if self.cost else self.remark]
 
-    def pair(self) -> Pair:
-        return Pair(self.config, self.label, self.variable, self.constant, self.remark)
-
-    def estimate(self) -> list[Estimate]:
-        if not self.cost:
-            return []
-        return [
-            Estimate(self.config, self.case, METRIC, self.cost, Ratio.CONSTANT_TIME, self.baseline)
-        ]
+    @property
+    def mark(self) -> Mark:
+        time, hollow = self.constant, self.variable.value
+        return Mark(
+            self.label,
+            time or self.variable,
+            self.config,
+            text=self.remark,
+            part=hollow,
+            heading=self.heading,
+        )
 
 
 def _label(run: Run, config: str) -> str:
     return STOCK_LABELS.get(config) or run.label(config)
 
 
-def _operations(run: Run) -> dict[str, list[_Side]]:
-    """Those that the run has, by heading."""
-    sides = {}
+def _operations(speeds: Speeds) -> Iterator[_Side]:
+    """Those that the run has."""
     for operation, configs in OPERATIONS.items():
-        forced = exponentiation.forced(run) if operation == "two exponentiations" else []
+        forced = exponentiation.forced(speeds.run) if operation == "two exponentiations" else []
+        heading = HEADINGS.get(operation, operation[0].upper() + operation[1:])
         cases = f"variable {operation}", f"constant {operation}"
-        sides[HEADINGS.get(operation, operation[0].upper() + operation[1:])] = [
-            _Side(run, config, *cases)
-            for config in (*configs, *forced)
-            if any(run.has(config, case, METRIC) for case in cases)
-        ]
-    for prime in ROOT_PRIMES:
-        case = f"root modulo {prime}"
-        sides[f"Square root, {prime}"] = [
-            _Side(run, STOCK, f"variable {case}", f"constant {case}{row}", label)
-            for row, label in ROOT_ROWS.items()
-            if run.has(STOCK, f"variable {case}", METRIC)
-        ]
-    return {heading: group for heading, group in sides.items() if group}
+        for config in (*configs, *forced):
+            if any(speeds.has(config, case) for case in cases):
+                yield _Side.of(speeds, heading, config, *cases, _label(speeds.run, config))
+    for prime, (row, label) in itertools.product(ROOT_PRIMES, ROOT_ROWS.items()):
+        cases = f"variable root modulo {prime}", f"constant root modulo {prime}{row}"
+        if speeds.has(STOCK, cases[0]):
+            yield _Side.of(speeds, f"Square root, {prime}", STOCK, *cases, label)
 
 
 def _turns(session: Session) -> Turns:
-    return Turns(assets.probe("constant_time"), CASES, session.settings["seconds"], repeats=1)
-
-
-def _headline(bits: int, sides: dict[str, list[_Side]], rsa: str) -> str:
-    costs = [(s.cost, h, s) for h in sides if h != rsa for s in sides[h] if s.cost]
-    highest, operation, dearest = max(costs, key=lambda cost: cost[0].value)
-    unblinded = [side for side in sides[rsa] if side.case == "constant unblinded RSA"]
-    masked = "".join(f", or {side.remark} with IFMA masked" for side in unblinded[1:])
-    return (
-        f"At {bits:,} bits, OpenSSL's exponentiation takes {sides['Exponentiation'][0].remark} as "
-        f"long in constant time; the highest cost is {dearest.label}'s {operation.lower()}, at "
-        f"{times(highest.among(len(costs)))}. Unblinded constant-time RSA takes "
-        f"{unblinded[0].remark} as long as blinded variable-time RSA{masked}."
-    )
+    return Turns("constant_time", CASES, session.settings["seconds"], repeats=1, keyed=True)
 
 
 STUDY = ConstantTime()

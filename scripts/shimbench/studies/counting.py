@@ -6,14 +6,13 @@ import os
 from collections.abc import Iterator
 
 from shimbench.data.config_names import FAST
-from shimbench.data.key_sizes import MAIN_BITS
-from shimbench.data.model import Metric, Run, Sample
-from shimbench.errors import InputError
+from shimbench.data.model import MAIN_BITS, Metric, Run, Sample
 from shimbench.measure import key_files
 from shimbench.measure.session import Round, Session
-from shimbench.measure.study import Plan, Study
+from shimbench.measure.study import Plan, Study, sizes
 from shimbench.present.cells import Cell, Number
-from shimbench.present.figures.bars import Bar, Bars
+from shimbench.present.figures import scales
+from shimbench.present.figures.rows import Mark, Rows
 from shimbench.present.summary import Estimate, Summary, Table
 from shimbench.present.wording import bounded, count
 from shimbench.stats import Interval, contrasts
@@ -29,8 +28,7 @@ class Counting(Study):
     question = "What does the counting that is always on add to an RSA-2048 signature?"
 
     def plan(self, args: argparse.Namespace, target: Target) -> Plan:
-        if args.bits:
-            raise InputError(f"--bits: the counting study signs with {MAIN_BITS}: leave it out")
+        sizes(args.bits, [], [], most=0)
         settings = {
             "threads": sorted({1, len(os.sched_getaffinity(0))}),
             "signatures": max(64, round((args.seconds or 0.1) * SIGNATURES_PER_SECOND)),
@@ -57,7 +55,8 @@ class Counting(Study):
         found = ", and ".join(f"{_percent(share)} on {case}" for case, share in shares.items())
         headline = f"Counting takes {found}, of an RSA-{MAIN_BITS} signature with SHIM_FAST."
         rows: list[list[Cell]] = [[case, Number(share, _percent)] for case, share in shares.items()]
-        bars = [Bar(FAST, case, share, f"{share.value:.3f}%") for case, share in shares.items()]
+        marks = [Mark(case, share, FAST) for case, share in shares.items()]
+        scale = scales.Scale("{:.3f}%".format, unit="%", origin=0)
         return Summary(
             headline,
             method=f"After each signature, its thread ran the shim's counting code "
@@ -65,15 +64,15 @@ class Counting(Study):
             "were timed by the CPU's clock, and reading it is charged to the counting.",
             tables=[Table("Time spent counting", ["", "of a signature"], rows)],
             estimates=[Estimate(FAST, case, SHARE, share, "%") for case, share in shares.items()],
-            figures={"": Bars(headline, {"": bars}, "Counting, as a share of a signature (%)")},
+            figures={
+                "": Rows(headline, {"": marks}, "Counting's share of a signature", True, scale)
+            },
         )
 
 
-def _command(session: Session, threads: int, counts: int) -> list[str]:
-    key, signatures = key_files.name(MAIN_BITS), session.settings["signatures"]
-    return list(
-        map(str, [assets.probe("counting"), session.scratch, key, threads, signatures, counts])
-    )
+def _command(session: Session, threads: int, counts: int) -> children.Command:
+    numbers = map(str, (threads, session.settings["signatures"], counts))
+    return [assets.probe("counting"), session.scratch, key_files.name(MAIN_BITS), *numbers]
 
 
 def _counts_per_signature(run: Run) -> int:

@@ -4,19 +4,19 @@ import argparse
 from collections.abc import Iterator
 
 from shimbench.data.config_names import FAST, FAST_OFF, OFF, ON, ON_INVERSE, STOCK_AGAIN
-from shimbench.data.key_sizes import MAIN_BITS, main_size
-from shimbench.data.model import Metric, Run, Sample
+from shimbench.data.model import MAIN_BITS, Metric, Run, Sample
 from shimbench.errors import MeasurementError
 from shimbench.measure import hyperfine, key_files, turns
 from shimbench.measure.session import Round, Session
 from shimbench.measure.study import Plan, Study, sizes
 from shimbench.measure.turns import Turns
-from shimbench.present import cells, describe, wording
-from shimbench.present.figures.bars import Bar, Bars
-from shimbench.present.figures.shapes import Differences
-from shimbench.present.summary import Estimate, Summary, Table
-from shimbench.stats import contrasts
-from shimbench.system import assets, children, openssl_speed
+from shimbench.present import cells, wording
+from shimbench.present.figures import scales
+from shimbench.present.figures.rows import Mark, Rows, noise_band
+from shimbench.present.four import Four
+from shimbench.present.speeds import PAIRED, Speeds
+from shimbench.present.summary import Summary, Table
+from shimbench.system import children, openssl_speed
 from shimbench.system.configs import Config, Target
 
 WALL_TIME = "wall_time"
@@ -56,7 +56,7 @@ class FirstUse(Study):
                 signatures.add(children.run(command, env).stdout)
         if len(signatures) > 1:
             raise MeasurementError("the configurations gave different signatures for one message")
-        for config in key_files.probe_configs(session):
+        for config in session.configs:
             _turns(session).prove(session, _exercised(config), [config])
 
     def measure(self, session: Session, round_: Round) -> Iterator[Sample]:
@@ -65,80 +65,59 @@ class FirstUse(Study):
                 command = _sign(session, config, bits)
                 times = hyperfine.times(session, round_, config, command, session.settings["runs"])
                 yield Sample(config.name, case_name(bits), WALL_TIME, times)
-        yield from _turns(session).measure(session, round_, key_files.probe_configs(session))
+        yield from _turns(session).measure(session, round_)
 
     def summarise(self, run: Run) -> Summary:
-        bits = run.settings["bits"]
-        main = main_size(bits)
+        main = run.main_bits
         blinded = {config: label for config, label in BLINDED.items() if config in run.configs}
-        # Unblinded's speed over blinded's is blinded's time over unblinded's.
-        costs = {
-            (config, size, metric): contrasts.speedup(
-                run, UNBLINDED[config], case_name(size, metric), metric, baseline=config
-            )
-            for metric in SCOPES
-            for size in bits
-            for config in blinded
-        }
-        own, shims, process = (
-            wording.times(costs[config, main, metric])
-            for config, metric in ((ON, turns.METRIC), (ON_INVERSE, turns.METRIC), (ON, WALL_TIME))
+        method = (
+            "Signature alone: one process for each configuration, pinned to one CPU, took turns "
+            "in random order; each loaded a key anew, untimed, and timed its first EVP_PKEY_sign "
+            "in CPU time. Whole process: in each round, hyperfine timed openssl dgst -sign "
+            f"{run.settings['runs']} times for each configuration. {PAIRED}"
         )
-        headline = (
+        summary = Summary("", method, key_cases=[case_name(main, metric) for metric in SCOPES])
+        summary.notes.append("Whole-process times include loading the shim, where there is one.")
+        rows, panels, said = [], {}, {}
+        for metric, scope in SCOPES.items():
+            four, marks = Four(run, metric), []
+            titles = {
+                case_name(bits, metric): f"RSA-{bits}, {scope}" for bits in run.settings["bits"]
+            }
+            for bits, case in zip(run.settings["bits"], titles, strict=True):
+                # Unblinded's speed over blinded's is blinded's time over unblinded's.
+                costs = {config: four.ratio(UNBLINDED[config], case, config) for config in blinded}
+                rows.append([titles[case], *map(cells.times, costs.values())])
+                noise = noise_band(four.ratio(STOCK_AGAIN, case))
+                marks += [
+                    Mark(f"RSA-{bits}", cost, c, noise, blinded[c]) for c, cost in costs.items()
+                ]
+                said[bits, metric] = [*map(wording.times, costs.values())]
+            panels[scope.capitalize()] = marks
+            summary.tables += four.tables(titles)
+            summary.estimates += four.estimates(titles, [(UNBLINDED[c], c) for c in blinded])
+            summary.estimates += four.effects(titles)
+            summary.warnings += four.noise_warnings(titles)
+            figure = four.figure(f"RSA-{main} {scope}", case_name(main, metric), titles)
+            summary.figures["process" if metric == WALL_TIME else "signature"] = figure
+
+        own, shims, *_ = said[main, turns.METRIC]
+        title = (
             f"Blinded, a fresh RSA-{main} key's first signature takes {own} as long. "
-            f"With the shim's inverse, {shims}. "
-            f"A whole signing process takes {process} as long."
+            f"With the shim's inverse, {shims}."
         )
-        rows = [
-            [f"RSA-{size}, {scope}", *(cells.times(costs[c, size, metric]) for c in blinded)]
-            for metric, scope in SCOPES.items()
-            for size in bits
-        ]
-        summary = Summary(
-            headline,
-            method="Signature alone: one process for each configuration, pinned to one CPU, took "
-            "turns in random order; each loaded a key anew, untimed, and timed its first "
-            "EVP_PKEY_sign in CPU time. Whole process: in each round, hyperfine timed openssl "
-            f"dgst -sign {run.settings['runs']} times for each configuration. Ratios of the "
-            "rounds' medians have Student's t intervals on their logarithms.",
-            tables=[Table("First use, blinded time ÷ unblinded", ["", *blinded.values()], rows)],
-            estimates=[
-                Estimate(UNBLINDED[config], case_name(size, metric), metric, cost, baseline=config)
-                for (config, size, metric), cost in costs.items()
-            ],
-            key_cases=[case_name(main, metric) for metric in SCOPES],
-            notes=["Whole-process times include loading the shim, where there is one."],
+        summary.headline = (
+            f"{title} A whole signing process takes {said[main, WALL_TIME][0]} as long."
         )
-        panels: dict[str, list[Bar]] = {}
-        for (config, size, metric), cost in costs.items():
-            noise = contrasts.speedup(run, STOCK_AGAIN, case_name(size, metric), metric).furthest
-            bar = Bar(config, f"RSA-{size}", cost, f"{cost.value:.2f}×", noise)
-            panels.setdefault(SCOPES[metric].capitalize(), []).append(bar)
-        axis = "Time of a key's first use, blinded ÷ unblinded"
-        summary.figures[""] = Bars(headline, panels, axis, 1, legend=blinded)
-        for metric in SCOPES:
-            _add_every_configuration(summary, run, metric)
-        if FAST in run.configs:
-            once = wording.finding(contrasts.speedup(run, FAST, case_name(main), WALL_TIME))
+        if FAST in blinded:
+            once = wording.finding(Speeds(run, WALL_TIME).ratio(FAST, case_name(main)))
             summary.headline += (
                 f" A process that signs once, SHIM_FAST and SHIM_BLINDING=on against stock: {once}."
             )
+        axis = "Time of a key's first use, blinded ÷ unblinded"
+        summary.tables.insert(0, Table(axis, ["", *blinded.values()], rows))
+        summary.figures = {"": Rows(title, panels, axis, True, scales.TIMES), **summary.figures}
         return summary
-
-
-def _add_every_configuration(summary: Summary, run: Run, metric: str) -> None:
-    bits, scope = run.settings["bits"], SCOPES[metric]
-    titles = {case_name(size, metric): f"RSA-{size}, {scope}" for size in bits}
-    cases, main = list(titles), main_size(bits)
-    effects = describe.effects(run, cases, metric)
-    summary.tables += [describe.against_stock(run, titles[case], case, metric) for case in cases]
-    summary.tables.append(describe.effects_table(run, effects))
-    summary.estimates += describe.estimates(run, cases, metric) + effects
-    summary.warnings += describe.noise_warnings(run, cases, metric)
-    summary.figures["process" if metric == WALL_TIME else "signature"] = Differences(
-        describe.against_stock_title(run, f"RSA-{main} {scope}", case_name(main, metric), metric),
-        [describe.panel(run, titles[case], case, metric) for case in cases],
-    )
 
 
 def _exercised(config: Config) -> set[str]:
@@ -148,7 +127,7 @@ def _exercised(config: Config) -> set[str]:
 
 def _turns(session: Session) -> Turns:
     cases = [case_name(bits, turns.METRIC) for bits in session.settings["bits"]]
-    return Turns(assets.probe("first_use"), cases)
+    return Turns("first_use", cases, keyed=True)
 
 
 def _sign(session: Session, config: Config, bits: int) -> list[str]:

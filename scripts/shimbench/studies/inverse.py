@@ -1,20 +1,19 @@
 """BN_mod_inverse, BN_gcd and BN_mod_word by size: SHIM_INVERSE=on against stock."""
 
 import argparse
+from dataclasses import replace
 
-from shimbench.data.config_names import ON_INVERSE, STOCK, STOCK_AGAIN
-from shimbench.data.key_sizes import main_size
+from shimbench.data.config_names import ON_INVERSE, STOCK_AGAIN
 from shimbench.data.model import Json, Run, Sample
 from shimbench.measure import turns
-from shimbench.measure.exponentiation import never_slower, weakest
 from shimbench.measure.session import Round, Session
 from shimbench.measure.study import Plan, Study, sizes
 from shimbench.measure.turns import METRIC, Turns
-from shimbench.present import cells, describe, wording
-from shimbench.present.figures.shapes import Curve, CurvePanel, Curves
-from shimbench.present.summary import Summary, Table
-from shimbench.stats import Interval, contrasts
-from shimbench.system import assets
+from shimbench.present import wording
+from shimbench.present.figures.curves import Curve, Curves
+from shimbench.present.speeds import PAIRED, Speeds
+from shimbench.present.summary import Summary
+from shimbench.stats import weakest
 from shimbench.system.configs import Target
 
 FUNCTIONS = {"inverse": "BN_mod_inverse", "gcd": "BN_gcd", "remainder": "BN_mod_word"}
@@ -44,7 +43,7 @@ class Inverse(Study):
             "seconds": args.seconds or 0.001,
             "functions": [*FUNCTIONS],
         }
-        ours = target.inverse().variant(ON_INVERSE, "shim's inverse")
+        ours = target.inverse("shim's inverse")
         configs = [*target.controls(), ours] + [
             ours.variant(f"inverse-{kernel}", f"{kernel} forced", SHIM_INVERSE=kernel)
             for kernel in target.kernels_of("inverse")
@@ -61,53 +60,52 @@ class Inverse(Study):
         return _turns(session).measure(session, round_)
 
     def summarise(self, run: Run) -> Summary:
-        bits = run.settings["bits"]
-        main = main_size(bits)
-        cases, names = _cases(run.settings), _functions(run.settings)
-        ratios = {case: contrasts.speedup(run, ON_INVERSE, case, METRIC) for case in cases}
-        inverse, gcd = (wording.times(ratios[f"{name} full {main}"]) for name in names[:2])
-        headline = (
+        speeds, main, cases = Speeds(run, METRIC), run.main_bits, _cases(run.settings)
+        ratios = {case: speeds.ratio(ON_INVERSE, case) for case in cases}
+        key_cases = [f"{name} full {main}" for name in ("inverse", "gcd")]
+        inverse, gcd = (wording.times(ratios[case]) for case in key_cases)
+        title = (
             f"At {main:,} bits the shim's BN_mod_inverse runs at {inverse} the speed of stock, and "
-            f"its BN_gcd at {gcd}. {_weakest(ratios, cases)}"
+            f"its BN_gcd at {gcd}."
         )
-        panels = [_panel(run, name) for name in names]
+        tables = []
+        panels: dict[str, list[Curve]] = {}
+        sides = [side for side in speeds.sides(key_cases[0]) if side != STOCK_AGAIN]
+        for name in run.settings["functions"]:
+            curves = panels[f"{FUNCTIONS[name]}({'m, a' if name == 'remainder' else 'a, m'})"] = []
+            for a in OPERANDS[name]:
+                by_size = {bits: f"{name} {a} {bits}" for bits in run.settings["bits"]}
+                rows = {case: f"m of {bits:,} bits" for bits, case in by_size.items()}
+                tables.append(speeds.grid(f"{FUNCTIONS[name]}, {LABELS[a]}", rows, sides).turned)
+                curve = speeds.curve(ON_INVERSE, by_size)
+                curves.append(replace(curve, config=f"operand-{a}", label=LABELS[a]))
+        case, lowest = weakest(ratios)
         return Summary(
-            headline,
-            method="One process for each configuration, all pinned to one CPU, took turns of at "
-            f"least {1000 * run.settings['seconds']:g} ms in random order, each after a warm-up. "
-            "In the calls, m is random, and odd unless stated. "
-            "They go round a pool of operands, new in every round, so that branch predictors do "
-            "not learn one pair. Inverses are checked by multiplication, GCDs against Euclid's "
-            "algorithm, and remainders against BN_mod. "
-            "Ratios are paired by round, with Student's t intervals on their "
-            "logarithms. The weakest case's interval allows for its being picked from them all.",
-            tables=[_table(run, name, operand) for name in names for operand in OPERANDS[name]],
-            estimates=describe.estimates(run, list(cases), METRIC),
-            warnings=describe.noise_warnings(run, list(cases), METRIC),
+            f"{title} Its weakest case of {len(cases)} is {wording.times(lowest)}: {cases[case]}.",
+            f"{turns.method(run.settings['seconds'])} In the calls, m is random, and odd unless "
+            "stated. They go round a pool of operands, new in every round, so that branch "
+            "predictors do not learn one pair. Inverses are checked by multiplication, GCDs "
+            f"against Euclid's algorithm, and remainders against BN_mod. {PAIRED} The weakest "
+            "case's interval allows for its being picked from them all.",
+            tables,
+            speeds.estimates(cases),
+            speeds.noise_warnings(cases),
             notes=[
-                never_slower("the shim", ratios),
+                wording.never_slower("the shim", ratios),
                 "Stock inverts bit by bit where m is odd and at most 2,048 bits long, which is "
                 "slow even for a short a. Elsewhere it divides, and a short a is soon done. "
                 "Its BN_gcd always works at the longer operand's length.",
             ],
-            key_cases=[f"{name} full {main}" for name in names[:2]],
-            figures={
-                "": Curves(
-                    headline, panels, "Size of m (bits)", "Speed ÷ stock (log scale)", log_y=True
-                )
-            },
+            figures={"": Curves(title, panels, "Size of m (bits)", "Speed against stock")},
+            key_cases=key_cases,
         )
-
-
-def _functions(settings: Json) -> list[str]:
-    return list(settings.get("functions", ["inverse", "gcd"]))
 
 
 def _cases(settings: Json) -> dict[str, str]:
     """Each with its description."""
     return {
         f"{name} {a} {size}": f"{FUNCTIONS[name]} at {size:,} bits, {LABELS[a]}"
-        for name in _functions(settings)
+        for name in settings["functions"]
         for a in OPERANDS[name]
         for size in settings["bits"]
     }
@@ -115,50 +113,7 @@ def _cases(settings: Json) -> dict[str, str]:
 
 def _turns(session: Session) -> Turns:
     cases, seconds = list(_cases(session.settings)), session.settings["seconds"]
-    return Turns(assets.probe("inverse"), cases, seconds, warm_up=0.0005, repeats=1)
-
-
-def _weakest(ratios: dict[str, Interval], cases: dict[str, str]) -> str:
-    case, lowest = weakest(ratios)
-    return f"Its weakest case of {len(cases)} is {wording.times(lowest)}: {cases[case]}."
-
-
-def _by_size(run: Run, config: str, name: str, operand: str) -> dict[float, Interval]:
-    return {
-        size: contrasts.speedup(run, config, f"{name} {operand} {size}", METRIC)
-        for size in run.settings["bits"]
-    }
-
-
-def _panel(run: Run, name: str) -> CurvePanel:
-    curves = [
-        Curve(f"operand-{operand}", LABELS[operand], _by_size(run, ON_INVERSE, name, operand))
-        for operand in OPERANDS[name]
-    ]
-    arguments = "m, a" if name == "remainder" else "a, m"
-    noise = _by_size(run, STOCK_AGAIN, name, OPERANDS[name][0])
-    return CurvePanel(f"{FUNCTIONS[name]}({arguments})", curves, noise)
-
-
-def _table(run: Run, name: str, operand: str) -> Table:
-    forced = [config for config in run.configs if config not in (STOCK, STOCK_AGAIN, ON_INVERSE)]
-    by_kernel = [_by_size(run, config, name, operand) for config in forced]
-    rows = [
-        [
-            f"{size:,} bits",
-            *(
-                cells.duration(
-                    contrasts.level(run, config, f"{name} {operand} {size}", METRIC).value
-                )
-                for config in (STOCK, ON_INVERSE)
-            ),
-            cells.times(ratio),
-            *(cells.times(ratios[size]) for ratios in by_kernel),
-        ]
-        for size, ratio in _by_size(run, ON_INVERSE, name, operand).items()
-    ]
-    columns = ["m", "stock", run.label(ON_INVERSE), "speed ÷ stock", *map(run.label, forced)]
-    return Table(f"{FUNCTIONS[name]}, {LABELS[operand]}", columns, rows)
+    return Turns("inverse", cases, seconds, warm_up=0.0005, repeats=1)
 
 
 STUDY = Inverse()

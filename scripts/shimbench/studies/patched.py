@@ -10,20 +10,22 @@ from pathlib import Path
 from typing import NamedTuple
 
 from shimbench import stats
-from shimbench.data.config_names import FOUR, STOCK_AGAIN, four_label
-from shimbench.data.model import Json, Metric, Run, Sample
+from shimbench.data.config_names import FOUR, STOCK, STOCK_AGAIN, four_label
+from shimbench.data.model import Json, Run, Sample
 from shimbench.errors import InputError, MeasurementError
 from shimbench.measure import proof, schedules
+from shimbench.measure.schedules import RATE
 from shimbench.measure.session import Round, Session
 from shimbench.measure.study import Plan, Study, sizes, whole_seconds
-from shimbench.present import cells, describe, wording
-from shimbench.present.figures.shapes import DifferencePanel, Differences, Row
+from shimbench.present import cells, wording
+from shimbench.present.figures.rows import Mark, Rows, noise_band
+from shimbench.present.four import EFFECTS, Four
+from shimbench.present.speeds import AXIS, PAIRED
 from shimbench.present.summary import Estimate, Summary, Table
 from shimbench.stats import Interval, contrasts
 from shimbench.system import assets, openssl, openssl_speed
 from shimbench.system.configs import Config, Target
 
-RATE = "rate"
 DEFAULT_BITS = (1024, 2048)
 DEFAULT_SECONDS = 5  # ten processes share them, and `speed` reads its CPU time in 10 ms ticks
 TIME_LIMIT = 180
@@ -104,7 +106,7 @@ class Patched(Study):
         limit = args.time_limit or TIME_LIMIT
         rounds = max(1, int(limit / (len(bits) * (seconds + 0.2))))
         settings = {"bits": bits, "seconds": seconds, "schedule": schedules.default()}
-        return Plan(configs, {RATE: Metric("ops/s", "higher")}, settings, rounds, limit)
+        return Plan(configs, {RATE: schedules.METRICS[RATE]}, settings, rounds, limit)
 
     def prove(self, session: Session) -> None:
         for config in session.configs:
@@ -120,37 +122,35 @@ class Patched(Study):
 
     def measure(self, session: Session, round_: Round) -> Iterator[Sample]:
         for bits in round_.shuffled(session.settings["bits"]):
-            for config, job in schedules.run(session, round_, session.configs, bits, ["sign"]):
-                yield Sample(config.name, f"rsa{bits} sign", RATE, [job.phases["sign"].rate])
+            yield from schedules.run(session, round_, session.configs, bits, ["sign"])
 
     def summarise(self, run: Run) -> Summary:
-        cases = [f"rsa{bits} sign" for bits in run.settings["bits"]]
-        levels, effects = _pairs(run, cases)
+        four = Four(run, RATE)
+        cases = [schedules.case_name(bits, "sign") for bits in run.settings["bits"]]
+        levels, effects = _pairs(four, cases)
         headline = _headline(levels + effects)
         summary = Summary(
             headline,
-            method=f"Each round ran openssl speed -mr signing for {run.settings['seconds']} s "
-            "in ten configurations, started in random order. "
-            f"{schedules.METHODS[run.settings.get('schedule', 'interleaved')]} "
-            "Ratios are paired by round, with Student's t intervals on their logarithms. The "
-            f"intervals of patch against preload are widened so that all {len(levels + effects)} "
-            "hold together at 95%. An untimed pass first confirmed each switch from counts.",
-            estimates=describe.estimates(run, cases, RATE),
-            warnings=describe.noise_warnings(run, cases, RATE),
-            tables=[
-                _table("Speed against stock", levels),
-                _table("Each switch, averaged over the other", effects),
-            ],
+            f"Each round ran openssl speed -mr signing for {run.settings['seconds']} s in ten "
+            f"configurations, in random order. {schedules.METHODS[run.settings['schedule']]} "
+            f"{PAIRED} The intervals of patch against preload are widened so that all "
+            f"{len(levels + effects)} hold together at 95%. An untimed pass first confirmed each "
+            "switch from counts.",
+            [_table("Speed against stock", levels), _table(EFFECTS, effects)],
+            four.estimates(cases),
+            four.noise_warnings(cases),
+            figures={
+                "": Rows(headline, _panels(four, levels), AXIS),
+                "effects": Rows(
+                    headline, _panels(four, effects), f"Change in speed: {EFFECTS.lower()}"
+                ),
+            },
         )
-        for pair in effects:
+        for p in effects:
             summary.estimates += [
-                Estimate(pair.subject, pair.case, RATE, pair.preload, label=pair.label),
+                Estimate(p.subject, p.case, RATE, p.preload, label=p.label),
                 Estimate(
-                    patch_name(pair.subject),
-                    pair.case,
-                    RATE,
-                    pair.patch,
-                    label=f"{pair.label}, by patch",
+                    patch_name(p.subject), p.case, RATE, p.patch, label=f"{p.label}, by patch"
                 ),
             ]
         summary.estimates += [
@@ -164,12 +164,6 @@ class Patched(Study):
                 "the kernels through a pointer. Moved code shifts all four configurations alike, "
                 "so it cancels in the table of switches."
             )
-        summary.figures[""] = Differences(headline, _panels(run, cases, levels))
-        summary.figures["effects"] = Differences(
-            headline,
-            _panels(run, cases, effects),
-            axis="Change in speed (%), each switch averaged over the other",
-        )
         return summary
 
 
@@ -189,34 +183,30 @@ def _stock_build(name: str | None, patched: openssl.OpenSSL) -> openssl.OpenSSL:
     return stock
 
 
-def _pairs(run: Run, cases: Sequence[str]) -> tuple[list[Pair], list[Pair]]:
+def _pairs(four: Four, cases: Sequence[str]) -> tuple[list[Pair], list[Pair]]:
     """The four configurations against stock, and the two switches' effects."""
-    confidence = stats.corrected(len(cases) * (len(FOUR) + len(SWITCHES)))
+    run, confidence = four.run, stats.corrected(len(cases) * (len(FOUR) + len(SWITCHES)))
 
-    def gap(weights: Mapping[str, float], case: str) -> Interval:
-        both = _by_patch(weights) | {name: -weight for name, weight in weights.items()}
-        return contrasts.contrast(run, both, case, RATE, confidence)
+    def pair(name: str, label: str, case: str, weights: Mapping[str, float]) -> Pair:
+        by_patch = {c if c == STOCK else patch_name(c): weight for c, weight in weights.items()}
+        gap = {c: by_patch.get(c, 0) - weights.get(c, 0) for c in {**weights, **by_patch}}
+        preload, patch = (contrasts.contrast(run, way, case, RATE) for way in (weights, by_patch))
+        return Pair(
+            name, label, case, preload, patch, contrasts.contrast(run, gap, case, RATE, confidence)
+        )
 
-    labels = {name: four_label(run.configs[name].env) for name in FOUR} | describe.effect_labels(
-        run
+    return (
+        [
+            pair(c, four_label(run.configs[c].env), case, {c: 1, STOCK: -1})
+            for case in cases
+            for c in FOUR
+        ],
+        [
+            pair(s, four.effect_labels[s], case, contrasts.EFFECTS[s])
+            for case in cases
+            for s in SWITCHES
+        ],
     )
-    levels, effects = [], []
-    for case in cases:
-        for name in FOUR:
-            preload, patch = (
-                contrasts.speedup(run, c, case, RATE) for c in (name, patch_name(name))
-            )
-            levels.append(Pair(name, labels[name], case, preload, patch, gap({name: 1}, case)))
-        for name in SWITCHES:
-            weights = contrasts.EFFECTS[name]
-            preload = contrasts.contrast(run, weights, case, RATE)
-            patch = contrasts.contrast(run, _by_patch(weights), case, RATE)
-            effects.append(Pair(name, labels[name], case, preload, patch, gap(weights, case)))
-    return levels, effects
-
-
-def _by_patch(weights: Mapping[str, float]) -> dict[str, float]:
-    return {patch_name(name): weight for name, weight in weights.items()}
 
 
 def _headline(pairs: Sequence[Pair]) -> str:
@@ -251,21 +241,15 @@ def _table(title: str, pairs: Sequence[Pair]) -> Table:
     return Table(title, ["", "by preload", "by patch", "patch against preload", ""], rows)
 
 
-def _panels(run: Run, cases: Sequence[str], pairs: Sequence[Pair]) -> list[DifferencePanel]:
-    # Both rows of a pair keep the configuration's colour.
-    return [
-        DifferencePanel(
-            case,
-            [
-                Row(pair.subject, f"{pair.label}, by {way}", ratio)
-                for pair in pairs
-                if pair.case == case
-                for way, ratio in (("preload", pair.preload), ("patch", pair.patch))
-            ],
-            noise=contrasts.speedup(run, STOCK_AGAIN, case, RATE),
-        )
-        for case in cases
-    ]
+def _panels(four: Four, pairs: Sequence[Pair]) -> dict[str, list[Mark]]:
+    """Both rows of a pair keep the configuration's colour."""
+    panels: dict[str, list[Mark]] = {}
+    for pair in pairs:
+        noise = noise_band(four.ratio(STOCK_AGAIN, pair.case))
+        for way, ratio in (("preload", pair.preload), ("patch", pair.patch)):
+            mark = Mark(f"{pair.label}, by {way}", ratio, pair.subject, noise)
+            panels.setdefault(pair.case, []).append(mark)
+    return panels
 
 
 STUDY = Patched()

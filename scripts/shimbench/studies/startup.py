@@ -5,15 +5,17 @@ import shutil
 from collections.abc import Iterator
 
 from shimbench import stats
-from shimbench.data.config_names import DEFAULTS, STOCK, STOCK_AGAIN
+from shimbench.data.config_names import DEFAULTS, FAST, STOCK, STOCK_AGAIN
 from shimbench.data.model import Metric, Run, Sample
-from shimbench.errors import InputError, MeasurementError
-from shimbench.measure import all_kernels, hyperfine
+from shimbench.errors import MeasurementError
+from shimbench.measure import hyperfine
 from shimbench.measure.session import Round, Session
-from shimbench.measure.study import Plan, Study
-from shimbench.present import cells, describe, wording
-from shimbench.present.cells import Cell, Number
-from shimbench.present.figures.bars import Bar, Bars
+from shimbench.measure.study import Plan, Study, sizes
+from shimbench.present import cells, wording
+from shimbench.present.cells import Number
+from shimbench.present.figures import scales
+from shimbench.present.figures.rows import Mark, Rows
+from shimbench.present.speeds import Speeds
 from shimbench.present.summary import Estimate, Summary, Table
 from shimbench.stats import Interval, contrasts
 from shimbench.system import children
@@ -31,8 +33,7 @@ class Startup(Study):
 
     def plan(self, args: argparse.Namespace, target: Target) -> Plan:
         hyperfine.require()
-        if args.bits:
-            raise InputError("--bits: the startup study uses no key: leave it out")
+        sizes(args.bits, [], [], most=0)
         settings = {"runs": max(2, round((args.seconds or 0.03) / SECONDS_PER_PROCESS))}
         configs = [*target.controls(), target.defaults(), target.four()[1], target.fast()]
         metrics = {WALL_TIME: Metric("ms", "lower")}
@@ -59,45 +60,34 @@ class Startup(Study):
                 yield Sample(config.name, case, WALL_TIME, times)
 
     def summarise(self, run: Run) -> Summary:
-        others = [config for config in run.configs if config != STOCK]
-        added = {(c, case): added_time(run, c, case) for case in TITLES for c in others}
-        fast = all_kernels.config_of(run)
-        headline = (
+        speeds = Speeds(run, WALL_TIME)
+        added = {(c, case): added_time(run, c, case) for case in TITLES for c in speeds.sides(case)}
+        title = (
             f"The shim adds {_ms(added[DEFAULTS, WITH])} to starting a process with libcrypto. "
-            f"Without libcrypto, {_ms(added[DEFAULTS, WITHOUT])}. "
-            f"With libcrypto and {all_kernels.NAMES[fast]}, {_ms(added[fast, WITH])}."
+            f"Without libcrypto, {_ms(added[DEFAULTS, WITHOUT])}."
         )
-        stock = [cells.amount(contrasts.level(run, STOCK, case, WALL_TIME)) for case in TITLES]
-        rows: list[list[Cell]] = [
-            [run.label(c), *(Number(added[c, case], _ms) for case in TITLES)] for c in others
+        rows = [[STOCK, *(cells.amount(speeds.level(STOCK, case), "ms") for case in TITLES)]]
+        rows += [
+            [run.label(c), *(Number(added[c, case], _ms) for case in TITLES)]
+            for c in speeds.sides(WITH)
         ]
-        panels = {
-            title: [
-                Bar(
-                    config,
-                    run.label(config),
-                    added[config, case],
-                    f"{added[config, case].value:.2f} ms",
-                    noise=max(map(abs, added[STOCK_AGAIN, case].ends)),
-                )
-                for config in others
-                if config != STOCK_AGAIN
-            ]
-            for case, title in TITLES.items()
-        }
-        columns = ["", *TITLES.values()]
+        panels: dict[str, list[Mark]] = {}
+        for (config, case), ms in added.items():
+            floor = max(map(abs, added[STOCK_AGAIN, case].ends))
+            if config != STOCK_AGAIN:
+                mark = Mark(run.label(config), ms, config, ms.bounds and (-floor, floor))
+                panels.setdefault(TITLES[case], []).append(mark)
+        scale = scales.Scale("{:.2f} ms".format, unit="ms", origin=0)
         return Summary(
-            headline,
-            method=f"In each round, hyperfine timed each command {run.settings['runs']} times for "
-            "each configuration, without a shell, in random order on one CPU. Differences of the "
+            f"{title} With libcrypto and SHIM_FAST, {_ms(added[FAST, WITH])}.",
+            f"In each round, hyperfine timed each command {run.settings['runs']} times for each "
+            "configuration, without a shell, in random order on one CPU. Differences of the "
             "rounds' medians, in wall-clock time, have Student's t intervals.",
-            tables=[
-                Table("Time added to a process", columns, [["stock's own, ms", *stock], *rows])
-            ],
-            estimates=describe.estimates(run, list(TITLES), WALL_TIME)
+            [Table("Stock's time, and the time added to it", ["", *TITLES.values()], rows)],
+            speeds.estimates(TITLES)
             + [Estimate(c, case, "added_time", ms, "ms") for (c, case), ms in added.items()],
-            warnings=describe.noise_warnings(run, list(TITLES), WALL_TIME),
-            figures={"": Bars(headline, panels, "Time added to a process (ms)")},
+            speeds.noise_warnings(TITLES),
+            figures={"": Rows(title, panels, "Time added to a process", bars=True, scale=scale)},
         )
 
 

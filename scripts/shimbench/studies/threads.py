@@ -3,34 +3,29 @@
 import argparse
 import dataclasses
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from shimbench import stats
 from shimbench.arguments import positive_int
 from shimbench.data.config_names import FAST, OFF, ON, STOCK, STOCK_AGAIN
-from shimbench.data.key_sizes import MAIN_BITS
-from shimbench.data.model import Json, Metric, Run, Sample
+from shimbench.data.model import MAIN_BITS, Json, Metric, Run, Sample
 from shimbench.errors import InputError
 from shimbench.measure import key_files
 from shimbench.measure.session import Round, Session
 from shimbench.measure.study import Plan, Study, sizes
 from shimbench.measure.turns import Turns
 from shimbench.present import cells, wording
-from shimbench.present.figures.shapes import (
-    Curve,
-    CurvePanel,
-    Curves,
-    DifferencePanel,
-    Differences,
-    Row,
-)
+from shimbench.present.figures import scales
+from shimbench.present.figures.curves import Curve, Curves
+from shimbench.present.figures.rows import Mark, Rows, noise_band
+from shimbench.present.speeds import PAIRED, Speeds
 from shimbench.present.summary import Estimate, Summary, Table
-from shimbench.stats import Interval, contrasts
-from shimbench.system import assets, openssl, openssl_speed
+from shimbench.system import openssl, openssl_speed
 from shimbench.system.configs import Config, Target
 
 RATE, P99 = "rate", "p99"
 METRICS = {RATE: Metric("ops/s", "higher"), P99: Metric("µs", "lower")}
+QUANTITIES = {RATE: "Signatures a second", P99: "p99 latency in µs"}
+DRAWN = {ON: "blinding on", OFF: "blinding off", FAST: "blinding on, SHIM_FAST"}
 SECOND = "-second"
 """Ends the names of the second build's configurations."""
 MAX_THREADS = 1024
@@ -55,10 +50,8 @@ class Threads(Study):
 
     def plan(self, args: argparse.Namespace, target: Target) -> Plan:
         cpus = len(os.sched_getaffinity(0))
-        bits = sizes(args.bits, [MAIN_BITS], openssl_speed.SIZES)
+        bits = sizes(args.bits, [MAIN_BITS], openssl_speed.SIZES, most=1)
         threads = sorted(set(args.threads or default_threads(cpus)))
-        if len(bits) > 1:
-            raise InputError("--bits: the threads study takes one size a run")
         if threads[-1] > MAX_THREADS:
             raise InputError(f"--threads {threads[-1]}: at most {MAX_THREADS}")
         configs = _configs(target, "")
@@ -72,69 +65,80 @@ class Threads(Study):
 
     def prove(self, session: Session) -> None:
         key_files.stage(session, session.settings["bits"])
-        _turns(session).prove(
-            session, {"blinding", "inverse", "modexp"}, key_files.probe_configs(session)
-        )
+        _turns(session).prove(session, {"blinding", "inverse", "modexp"})
 
     def measure(self, session: Session, round_: Round) -> Iterator[Sample]:
-        for sample in _turns(session).measure(session, round_, key_files.probe_configs(session)):
+        for sample in _turns(session).measure(session, round_):
             each, p99 = sample.values
             yield sample._replace(metric=RATE, values=[1e9 / each])
             yield sample._replace(metric=P99, values=[p99 / 1000])
 
     def summarise(self, run: Run) -> Summary:
-        threads, cpus = run.settings["threads"], run.settings["cpus"]
+        cpus = run.settings["cpus"]
+        cases = {n: case_name(run.settings, n) for n in run.settings["threads"]}
+        rows = {case: wording.count(n, "thread") for n, case in cases.items()}
+        shown = cases[max((n for n in cases if n <= cpus), default=min(cases))]
         builds = {
             s: run.configs[ON + s].openssl.version for s in ("", SECOND) if ON + s in run.configs
         }
         if len(set(builds.values())) < len(builds):
             builds[SECOND] += " (second)"
-        shown = max((n for n in threads if n <= cpus), default=threads[0])
-        sharing = (
-            f"One RSA-{run.settings['bits'][0]} key, {wording.count(shown, 'thread')} "
-            f"on {wording.count(cpus, 'CPU')}"
-        )
+        rate, on_cpus = Speeds(run, RATE), f"on {wording.count(cpus, 'CPU')}"
+        sharing = f"One RSA-{run.main_bits} key, {rows[shown]} {on_cpus}"
         headline = f"{sharing}, blinding off against on. " + " ".join(
-            f"{version}: {wording.finding(_off_against_on(run, build, shown, RATE))}."
+            f"{version}: {wording.finding(rate.ratio(OFF + build, shown, ON + build))}."
             for build, version in builds.items()
         )
-
-        def levels_title(metric: str, quantity: str) -> str:
-            def level(config: str) -> str:
-                return wording.amount(_level(run, config, shown, metric))
-
-            return f"{sharing}, {quantity}. " + " ".join(
-                f"{version}: {level(ON + build)} blinded, {level(OFF + build)} unblinded."
-                for build, version in builds.items()
-            )
-
-        latency_title = levels_title(P99, "p99 latency in µs")
-        rate_title = levels_title(RATE, "signatures a second")
-        axis = "Throughput with blinding off against on (%), right is faster"
-        rate_panels = [_rate_panel(run, *build) for build in builds.items()]
-        return Summary(
+        controls = {
+            (build, case): rate.ratio(STOCK_AGAIN + build, case, STOCK + build)
+            for build in builds
+            for case in rows
+        }
+        gains = {
+            version: [
+                Mark(
+                    row,
+                    rate.ratio(OFF + build, case, ON + build),
+                    OFF,
+                    noise_band(controls[build, case]),
+                )
+                for case, row in rows.items()
+            ]
+            for build, version in builds.items()
+        }
+        summary = Summary(
             headline,
-            method="One process for each configuration took turns of "
+            "One process for each configuration took turns of "
             f"{1000 * run.settings['seconds']:g} ms in random order, unpinned. In a turn, after a "
             "warm-up, its threads signed with one EVP_PKEY, each through its own context. "
-            "Throughput and the 99th percentile of latency are in wall-clock time. Ratios are "
-            "paired by round, with Student's t intervals on their logarithms.",
-            tables=[_table(run, *build, metric) for metric in METRICS for build in builds.items()]
-            + [_fast_table(run, *build) for build in builds.items() if FAST in run.configs],
-            estimates=[estimate for build in builds for estimate in _estimates(run, build)],
-            key_cases=[case_name(run.settings, shown)],
-            warnings=_noise_warnings(run, builds),
+            f"Throughput and the 99th percentile of latency are in wall-clock time. {PAIRED}",
+            warnings=wording.noise_warnings(
+                {f"{builds[b]} with {rows[case]}": ratio for (b, case), ratio in controls.items()}
+            ),
             notes=[
                 f"Only {wording.count(cpus, 'CPU')} could be used, so this says nothing about "
                 "contention among more. With more threads than CPUs, p99 is mostly the wait for "
                 "the scheduler."
             ],
-            figures={
-                "": Differences(headline, rate_panels, axis),
-                "p99": _levels_figure(run, latency_title, builds, P99, "p99 latency (µs)"),
-                "rate": _levels_figure(run, rate_title, builds, RATE, "Signatures a second"),
-            },
+            figures={"": Rows(headline, gains, "Throughput with blinding off against on")},
+            key_cases=[shown],
         )
+        for metric, quantity in QUANTITIES.items():
+            speeds, panels = Speeds(run, metric), {}
+            for build, version in builds.items():
+                summary.estimates += _estimates(speeds, build, rows)
+                summary.tables.append(_table(speeds, build, f"{version}: {quantity}", rows))
+                panels[version] = [
+                    Curve(c, label, {n: speeds.level(c + build, case) for n, case in cases.items()})
+                    for c, label in DRAWN.items()
+                    if c in run.configs
+                ]
+            on, off = (wording.amount(speeds.level(c, shown)) for c in (ON, OFF))
+            title = f"{sharing}, {builds['']}.\n{quantity}: {on} blinded, {off} unblinded."
+            summary.figures[metric] = Curves(
+                title, panels, f"Threads, {on_cpus}", quantity, scales.Scale()
+            )
+        return summary
 
 
 def _configs(target: Target, build: str) -> list[Config]:
@@ -147,104 +151,38 @@ def _configs(target: Target, build: str) -> list[Config]:
 def _turns(session: Session) -> Turns:
     seconds = session.settings["seconds"]
     cases = [case_name(session.settings, n) for n in session.settings["threads"]]
-    return Turns(assets.probe("threads"), cases, seconds, seconds / 6, repeats=1, pinned=False)
+    return Turns("threads", cases, seconds, seconds / 6, repeats=1, pinned=False, keyed=True)
 
 
-def _off_against_on(run: Run, build: str, threads: int, metric: str) -> Interval:
-    case = case_name(run.settings, threads)
-    return contrasts.speedup(run, OFF + build, case, metric, ON + build)
+def _pairs(run: Run, build: str) -> dict[str, tuple[str, str]]:
+    named = {
+        "off against on": (OFF, ON),
+        "SHIM_FAST against stock": (FAST, STOCK),
+        "control": (STOCK_AGAIN, STOCK),
+    }
+    return {name: (a + build, b + build) for name, (a, b) in named.items() if a in run.configs}
 
 
-def _control(
-    run: Run, build: str, threads: int, metric: str, confidence: float = stats.CONFIDENCE
-) -> Interval:
-    case = case_name(run.settings, threads)
-    return contrasts.speedup(run, STOCK_AGAIN + build, case, metric, STOCK + build, confidence)
+def _estimates(speeds: Speeds, build: str, cases: Iterable[str]) -> Iterator[Estimate]:
+    """No side is set against the other build's stock, but that build's own stock."""
+    pairs = [*_pairs(speeds.run, build).values(), *[(STOCK + build, STOCK)] * bool(build)]
+    own = [name + build for name in (STOCK, *DRAWN)]
+    for each in speeds.estimates(cases, [pair for pair in pairs if pair[1] != STOCK]):
+        if (each.subject, each.baseline) in pairs if each.baseline else each.subject in own:
+            yield each
 
 
-def _level(run: Run, config: str, threads: int, metric: str) -> Interval:
-    return contrasts.level(run, config, case_name(run.settings, threads), metric)
-
-
-def _estimates(run: Run, build: str) -> Iterator[Estimate]:
-    pairs = [(OFF + build, ON + build), (STOCK_AGAIN + build, STOCK + build)]
-    pairs += [(STOCK + build, STOCK)] if build else []
-    pairs += [(FAST + build, STOCK + build)] if FAST in run.configs else []
-    for metric, kind in METRICS.items():
-        for case in run.cases(metric):
-            for config in (name + build for name in (STOCK, ON, OFF, FAST) if name in run.configs):
-                level = contrasts.level(run, config, case, metric)
-                yield Estimate(config, case, metric, level, kind.unit)
-            for config, baseline in pairs:
-                ratio = contrasts.speedup(run, config, case, metric, baseline)
-                yield Estimate(config, case, metric, ratio, baseline=baseline)
-
-
-def _noise_warnings(run: Run, builds: dict[str, str]) -> list[str]:
-    confidence = stats.corrected(len(builds) * len(run.settings["threads"]))
-    return [
-        f"Stock differs from stock in {version} with {wording.count(n, 'thread')} by "
-        f"{wording.change(_control(run, build, n, RATE))}: distrust differences of that size."
-        for build, version in builds.items()
-        for n in run.settings["threads"]
-        if _control(run, build, n, RATE, confidence).excludes(1)
-    ]
-
-
-def _table(run: Run, build: str, version: str, metric: str) -> Table:
-    word = cells.change if metric == RATE else cells.times
-    rows = [
+def _table(speeds: Speeds, build: str, title: str, rows: dict[str, str]) -> Table:
+    pairs, drawn = _pairs(speeds.run, build), [c for c in DRAWN if c in speeds.run.configs]
+    body = [
         [
-            wording.count(n, "thread"),
-            *(cells.amount(_level(run, config + build, n, metric)) for config in (ON, OFF)),
-            word(_off_against_on(run, build, n, metric)),
-            word(_control(run, build, n, metric)),
+            row,
+            *(cells.amount(speeds.level(config + build, case)) for config in drawn),
+            *(cells.times(speeds.ratio(a, case, b)) for a, b in pairs.values()),
         ]
-        for n in run.settings["threads"]
+        for case, row in rows.items()
     ]
-    title, ratio = (
-        ("signatures a second", "off against on") if metric == RATE else ("p99, µs", "on ÷ off")
-    )
-    return Table(f"{version}, {title}", ["", "blinding on", "blinding off", ratio, "control"], rows)
-
-
-def _fast_table(run: Run, build: str, version: str) -> Table:
-    def row(threads: int) -> list[cells.Cell]:
-        case = case_name(run.settings, threads)
-        ratios = (contrasts.speedup(run, FAST + build, case, m, STOCK + build) for m in METRICS)
-        level = _level(run, FAST + build, threads, RATE)
-        return [wording.count(threads, "thread"), cells.amount(level), *map(cells.times, ratios)]
-
-    columns = ["", "signatures a second", "÷ stock", "stock's p99 ÷ its"]
-    return Table(
-        f"{version}, blinded with SHIM_FAST", columns, [*map(row, run.settings["threads"])]
-    )
-
-
-def _rate_panel(run: Run, build: str, version: str) -> DifferencePanel:
-    threads = run.settings["threads"]
-    rows = [
-        Row(OFF, wording.count(n, "thread"), _off_against_on(run, build, n, RATE)) for n in threads
-    ]
-    controls = (_control(run, build, n, RATE) for n in threads)
-    return DifferencePanel(version, rows, max(controls, key=lambda control: control.furthest))
-
-
-def _levels_figure(run: Run, title: str, builds: dict[str, str], metric: str, axis: str) -> Curves:
-    def curve(config: str, build: str, label: str) -> Curve:
-        threads = run.settings["threads"]
-        return Curve(config, label, {n: _level(run, config + build, n, metric) for n in threads})
-
-    drawn = {ON: "blinding on", OFF: "blinding off", FAST: "blinding on, SHIM_FAST"}
-    panels = [
-        CurvePanel(
-            version, [curve(c, build, label) for c, label in drawn.items() if c in run.configs]
-        )
-        for build, version in builds.items()
-    ]
-    x_axis = f"Threads, on {wording.count(run.settings['cpus'], 'CPU')}"
-    key = "Shading: 95% confidence intervals."
-    return Curves(title, panels, x_axis, axis, reference=None, y_suffix="", key=key)
+    return Table(f"{title}; above 1× is better", ["", *(DRAWN[c] for c in drawn), *pairs], body)
 
 
 STUDY = Threads()

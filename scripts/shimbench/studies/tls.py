@@ -9,14 +9,12 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from shimbench.data.config_names import FAST
-from shimbench.data.key_sizes import MAIN_BITS, main_size
-from shimbench.data.model import Metric, Run, Sample
+from shimbench.data.model import MAIN_BITS, Metric, Run, Sample, main_size
 from shimbench.errors import MeasurementError
-from shimbench.measure import all_kernels, key_files, turns
+from shimbench.measure import key_files, proof, turns
 from shimbench.measure.session import Round, Session
 from shimbench.measure.study import Plan, Study, sizes
-from shimbench.present import describe
-from shimbench.present.figures.shapes import Differences
+from shimbench.present import four
 from shimbench.present.summary import Summary
 from shimbench.system import children, machine, nginx
 from shimbench.system.configs import Config, Target
@@ -59,7 +57,7 @@ class Tls(Study):
         for config in session.configs:
             for size in bits if config.name == FAST else bits[:1]:
                 with (
-                    session.proving(config, all_kernels.EXERCISED) as env,
+                    session.proving(config, proof.EVERY_SWITCH) as env,
                     _serving(session, size, config, turns.follow(config, env)) as server,
                 ):
                     server.handshakes(CYCLE)
@@ -88,34 +86,18 @@ class Tls(Study):
                     yield from _take_turns(round_, servers, case_name(bits), count)
 
     def summarise(self, run: Run) -> Summary:
-        whole, run = run, all_kernels.left_out(run)
-        by_size = {bits: case_name(bits) for bits in run.settings["bits"]}
-        titles = {case: f"RSA-{bits} certificate" for bits, case in by_size.items()}
-        cases, main = list(titles), main_size(run.settings["bits"])
-        headline = describe.effects_headline(run, f"nginx with RSA-{main}", by_size[main], RATE)
-        effects = describe.effects(run, cases, RATE)
-        panels = [describe.panel(run, titles[case], case, RATE) for case in cases]
-        title = describe.against_stock_title(run, f"nginx with RSA-{main}", by_size[main], RATE)
-        axis = "Handshakes for each server CPU-second against stock (%), right is faster"
-        summary = Summary(
-            headline,
-            method="Each round started one single-process nginx for each configuration, on "
-            "loopback and pinned to one CPU. In random order, after a warm-up, one client made "
-            f"full TLS 1.3 handshakes (X25519) in turns of {TURN}, singly, each with an empty "
-            f"reply. A sample is {run.settings['handshakes']} of them over the server's user and "
-            "system CPU time. Ratios of the rounds' medians have Student's t intervals on their "
-            "logarithms. An untimed pass counted one private-key operation for each handshake.",
-            tables=[
-                *(describe.against_stock(run, titles[case], case, RATE) for case in cases),
-                describe.effects_table(run, effects),
-            ],
-            key_cases=[by_size[main]],
-            estimates=describe.estimates(run, cases, RATE) + effects,
-            warnings=describe.noise_warnings(run, cases, RATE),
-            notes=["No session is resumed and no content served: a real server notices less."],
-            figures={"": Differences(title, panels, axis)},
+        method = (
+            "Each round started one single-process nginx for each configuration, on loopback and "
+            "pinned to one CPU. In random order, after a warm-up, one client made full TLS 1.3 "
+            f"handshakes (X25519) in turns of {TURN}, singly, each with an empty reply. A sample "
+            f"is {run.settings['handshakes']} of them over the server's user and system CPU time. "
+            "Each was seen to make one private-key operation."
         )
-        all_kernels.add_to(summary, whole, {"handshake": by_size}, RATE)
+        columns = {"handshake": {bits: case_name(bits) for bits in run.settings["bits"]}}
+        summary = four.summarise(run, RATE, columns, f"nginx with RSA-{run.main_bits}", method)
+        summary.notes.append(
+            "No session is resumed and no content served: a real server notices less."
+        )
         return summary
 
 
@@ -131,23 +113,18 @@ def _take_turns(
         yield Sample(config.name, case, RATE, [count / (server.cpu_seconds() - start)])
 
 
-def _certificate(session: Session, bits: int) -> Path:
-    return key_files.path(session, bits).with_suffix(".crt")
-
-
 def _make_certificate(session: Session, bits: int) -> None:
     key_files.generate(session, bits)
-    openssl, key = session.configs[0].openssl, str(key_files.path(session, bits))
-    options = ["-x509", "-config", os.devnull, "-subj", "/CN=localhost", "-key", key]
-    command = [str(openssl.program), "req", *options]
-    _certificate(session, bits).write_text(children.run(command, openssl.environment()).stdout)
+    openssl, key = session.configs[0].openssl, key_files.path(session, bits)
+    options = ["-x509", "-config", os.devnull, "-subj", "/CN=localhost", f"-out={key}.crt"]
+    children.run([openssl.program, "req", *options, "-key", key], openssl.environment())
 
 
 def _serving(
     session: Session, bits: int, config: Config, env: Mapping[str, str]
 ) -> contextlib.AbstractContextManager[nginx.Server]:
-    key, certificate = key_files.path(session, bits), _certificate(session, bits)
-    return nginx.serving(key, certificate, env, session.cpu)
+    key = key_files.path(session, bits)
+    return nginx.serving(key, Path(f"{key}.crt"), env, session.cpu)
 
 
 def _require_full_handshakes(session: Session, config: Config) -> None:

@@ -18,11 +18,15 @@ def shim_library() -> Path:
     return _built(_home() / "libshim.so", "make")
 
 
-def chosen_shim(given: Path | None) -> Path:
-    """The library that --shim names, or else ours."""
-    if given and not given.is_file():
-        raise InputError(f"--shim {given}: no such file")
-    return given.resolve() if given else shim_library()
+def chosen_shim(given: Path | None, flag: str = "--shim") -> Path:
+    """The library that the flag names, or else ours."""
+    if not given:
+        return shim_library()
+    if not given.is_file():
+        raise InputError(f"{flag} {given}: no such file")
+    if b"SHIM_BLINDING" in (image := given.read_bytes()) and b"SHIM_FAST" not in image:
+        raise InputError(f"{flag} {given}: this shim is older than SHIM_FAST: build a later one")
+    return given.resolve()
 
 
 def probe(name: str) -> Path:

@@ -9,27 +9,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from shimbench.data.config_names import (
-    DEFAULTS,
-    EVERYTHING,
-    FAST,
-    LABELS,
-    OFF,
-    OFF_SIMD,
-    ON,
-    ON_INVERSE,
-    ON_SIMD,
-    STOCK,
-    STOCK_AGAIN,
-    four_label,
-)
+from shimbench.data import config_names as names
 from shimbench.data.model import ConfigRecord, Json, Library
 from shimbench.errors import InputError, MeasurementError
 from shimbench.system import assets, children
 from shimbench.system.openssl import OpenSSL
-
-KERNELS = ("avx512", "avx2", "sse42", "scalar")
-"""The add/sub kernels of release 0.1, whose report lists none. Use `Target.kernels_of`."""
 
 
 @dataclass(frozen=True)
@@ -85,63 +69,55 @@ class Target:
         return Config(name, label, self.openssl, self.shim, env)
 
     def controls(self) -> list[Config]:
-        return [self.plain(name, LABELS[name]) for name in (STOCK, STOCK_AGAIN)]
+        return [self.plain(name, names.LABELS[name]) for name in (names.STOCK, names.STOCK_AGAIN)]
 
     def defaults(self) -> Config:
-        return self.shimmed(DEFAULTS, LABELS[DEFAULTS])
+        return self.shimmed(names.DEFAULTS, names.LABELS[names.DEFAULTS])
 
     def four(self) -> list[Config]:
         kernel = self.kernels[0]
         switches = {
             name: {"SHIM_BLINDING": blinding, "SHIM_ADDSUB": addsub}
             for name, blinding, addsub in (
-                (ON, "on", "off"),
-                (ON_SIMD, "on", kernel),
-                (OFF, "off", "off"),
-                (OFF_SIMD, "off", kernel),
+                (names.ON, "on", "off"),
+                (names.ON_SIMD, "on", kernel),
+                (names.OFF, "off", "off"),
+                (names.OFF_SIMD, "off", kernel),
             )
         }
-        return [self.shimmed(name, four_label(env), **env) for name, env in switches.items()]
+        return [self.shimmed(name, names.four_label(env), **env) for name, env in switches.items()]
 
     def blinding(self) -> list[Config]:
         """Blinding on and off, and nothing else of the shim's."""
         return [
             self.shimmed(name, f"blinding {mode}", SHIM_BLINDING=mode, SHIM_ADDSUB="off")
-            for name, mode in ((ON, "on"), (OFF, "off"))
+            for name, mode in ((names.ON, "on"), (names.OFF, "off"))
         ]
 
-    def inverse(self) -> Config:
+    def inverse(self, label: str = names.LABELS[names.ON_INVERSE]) -> Config:
         """Differs from ON in the inverse alone."""
         switches = {"SHIM_BLINDING": "on", "SHIM_ADDSUB": "off", "SHIM_INVERSE": "on"}
-        return self.shimmed(ON_INVERSE, LABELS[ON_INVERSE], **switches)
-
-    def everything(self) -> Config:
-        """Blinded, with every kernel. `auto` may decline one: see `proof.modexp_ran`."""
-        switches = {"SHIM_ADDSUB": "auto", "SHIM_INVERSE": "on", "SHIM_MODEXP": "auto"}
-        return self.shimmed(EVERYTHING, LABELS[EVERYTHING], SHIM_BLINDING="on", **switches)
+        return self.shimmed(names.ON_INVERSE, label, **switches)
 
     def standard(self) -> list[Config]:
         return [*self.controls(), self.defaults(), *self.four()]
 
-    def fast(self) -> Config:
-        """Blinded, with SHIM_FAST. A shim from before that switch gets what it stands for."""
-        fast = self.shimmed(FAST, "blinding on, SHIM_FAST", SHIM_BLINDING="on", SHIM_FAST="on")
-        if "fast" in self._idle_report:
-            return fast
-        return dataclasses.replace(fast, env=self.everything().env)
+    def fast(self, label: str = names.LABELS[names.FAST]) -> Config:
+        return self.shimmed(names.FAST, label, SHIM_BLINDING="on", SHIM_FAST="on")
 
-    @property
+    @functools.cached_property
     def listed_kernels(self) -> Json:
-        """The report's `kernels`: each family's, whether they run here or not. Empty for 0.1."""
-        return dict(self._idle_report.get("kernels", {}))
+        """The report's `kernels`: each family's, whether they run here or not."""
+        if listed := self._report().get("kernels"):
+            return dict(listed)
+        raise MeasurementError(
+            f"shim not loaded: {self.openssl.program} left no report. Is {self.shim} a libshim?"
+        )
 
     def kernels_of(self, family: str) -> list[str]:
         """The kernels for "addsub", "inverse" or "modexp" that run here, in the shim's order."""
-        if listed := self.listed_kernels:
-            names = [kernel["name"] for kernel in listed[family] if kernel["runs"]]
-        else:
-            names = {"addsub": [*KERNELS], "inverse": [], "modexp": ["avx512"]}[family]
-        return [n for n in names if not self._start(**{f"SHIM_{family.upper()}": n}).returncode]
+        listed = [kernel["name"] for kernel in self.listed_kernels[family] if kernel["runs"]]
+        return [n for n in listed if not self._start(**{f"SHIM_{family.upper()}": n}).returncode]
 
     def fast_kernel(self, family: str) -> str | None:
         """The one that SHIM_FAST takes here. It may take none, although some run."""
@@ -158,12 +134,8 @@ class Target:
             + children.last_lines(self._start(SHIM_ADDSUB="scalar").stderr)
         )
 
-    @functools.cached_property
-    def _idle_report(self) -> Json:
-        return self._report()
-
     def _report(self, **switches: str) -> Json:
-        """Empty if there is none: the proofs then say why."""
+        """Empty if there is none."""
         with tempfile.NamedTemporaryFile() as file:
             self._start(SHIM_REPORT=file.name, **switches)
             try:

@@ -1,7 +1,6 @@
 """`make gate-calibration`: runs the real gate on equal builds and on planted slowdowns."""
 
 import argparse
-import dataclasses
 import json
 import shutil
 import subprocess
@@ -9,6 +8,8 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+
+import msgspec
 
 from shimbench.arguments import positive_int
 from shimbench.data.model import Json
@@ -35,7 +36,7 @@ def main() -> None:
     record: Json = {
         "schema": 2,
         "commit": assets.commit(),
-        "machine": dataclasses.asdict(machine.describe()),
+        "machine": msgspec.structs.asdict(machine.describe()),
         "openssl": build.version,
         "shims": {kind: assets.sha256(shim) for kind, shim in shims.items()},
         "runs": [],

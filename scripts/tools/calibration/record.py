@@ -6,7 +6,7 @@ import statistics
 from pathlib import Path
 
 from shimbench import stats
-from shimbench.data import store
+from shimbench.data import cpu_names, store
 from shimbench.data.model import Json
 from shimbench.errors import InputError
 from shimbench.present import cells, wording
@@ -74,6 +74,10 @@ def table(record: Json) -> Table:
 
 def markdown(directory: Path) -> str:
     record = load(directory)
-    conditions = [record["machine"]["cpu"], record["openssl"], f"libshim {record['commit']}"]
+    conditions = [
+        cpu_names.known_as(record["machine"]["cpu"]),
+        record["openssl"],
+        f"libshim {record['commit']}",
+    ]
     conditions.append(wording.count(len(record["runs"]), "check"))
     return f"{md.table(table(record))}\n\n{md.paragraph(' · '.join(conditions))}\n"

@@ -8,7 +8,9 @@ from typing import NamedTuple
 from shimbench.data.config_names import STOCK
 from shimbench.present import cells, markdown, wording
 from shimbench.present.cells import Cell
-from shimbench.present.figures.overlay import Mark, Overlay, Series, short_form
+from shimbench.present.figures import scales
+from shimbench.present.figures.rows import Mark, Rows
+from shimbench.present.figures.style import Look, run_look
 from shimbench.present.summary import Estimate, Table
 from shimbench.report import draw, overlay, reference
 from shimbench.report.reports import Report
@@ -66,10 +68,10 @@ def readings(sources: Sources, measure: Measure) -> list[Reading]:
 def _on(sources: Sources, machine: Path, measure: Measure) -> Iterator[Reading]:
     for folder in reference.runs(machine, measure.study):
         report = sources.report(folder)
-        for e in report.summary.estimates:
-            named = (e.subject, e.case, e.baseline)
-            if e.is_ratio and named == measure[1:4] and measure.metric in (None, e.metric):
-                yield Reading(machine, report, e)
+        if found := report.summary.ratio(
+            measure.subject, measure.case, measure.metric, measure.baseline
+        ):
+            yield Reading(machine, report, found)
 
 
 def answer(sources: Sources, name: str, question: Question) -> str:
@@ -94,14 +96,15 @@ def figure(sources: Sources, name: str, question: Question) -> str:
     series = _series(sources, [reading for _, _, reading in found])
     panels: dict[str, list[Mark]] = {}
     for title, row, r in found:
-        noise = overlay.noise(r.report, r.estimate)
-        mark = Mark(row, series[r.machine, r.version], r.estimate.interval, noise)
+        look, label = series[r.machine, r.version]
+        mark = Mark(row, r.estimate.interval, look, overlay.noise(r.report, r.estimate), label)
         panels.setdefault(title, []).append(mark)
-    values = [short_form(r.estimate.interval.value, _ratios(sources, question)) for r in lead]
+    scale = scales.of_ratios(_ratios(sources, question))
+    values = [scale.text(r.estimate.interval.value) for r in lead]
     title = _sentence(question.subject, lead, values).replace(": ", ":\n", 1)
-    chart = Overlay(title, panels, question.quantity, list(series.values()))
+    chart = Rows(title, panels, question.quantity, bars=True)
     footer = _footer(sources, [reading for _, _, reading in found])
-    return sources.show(name, draw.Frame(chart, ["\n".join(footer)]), question.subject)
+    return sources.show(name, draw.Frame(chart, ["\n".join(footer)]), question.quantity)
 
 
 def table(sources: Sources, rows: Mapping[str, Measure], kinds: Mapping[str, str]) -> str:
@@ -109,7 +112,7 @@ def table(sources: Sources, rows: Mapping[str, Measure], kinds: Mapping[str, str
 
     def cells_of(measure: Measure) -> Iterator[Cell]:
         found = {r.machine.name: r.estimate.interval for r in reversed(readings(sources, measure))}
-        word = cells.times if wording.are_large(found.values()) else cells.change
+        word = cells.for_ratios(found.values())
         return (word(found[machine]) if machine in found else "–" for machine in kinds)
 
     headings = [f"{reference.name(Path(machine))}, {kind}" for machine, kind in kinds.items()]
@@ -124,14 +127,13 @@ def machines(sources: Sources) -> str:
         features = runs[0].machine.features
         rows.append(
             [
-                reference.name(machine),
-                runs[0].machine.cpu,
+                runs[0].machine.name,
                 cells.plain(runs[0].machine.cpus),
                 *("yes" if flag in features else "no" for flag in ("avx512f", "avx512ifma")),
                 ", ".join(sorted({run.commit or "unknown" for run in runs})),
             ]
         )
-    return markdown.table(Table("", ["", "CPU", "CPUs", "AVX-512", "IFMA", "Commit"], rows))
+    return markdown.table(Table("", ["CPU", "CPUs", "AVX-512", "IFMA", "Commit"], rows))
 
 
 def _ratios(sources: Sources, question: Question) -> list[Interval]:
@@ -149,14 +151,14 @@ def _sentence(subject: str, lead: Sequence[Reading], values: Sequence[str]) -> s
     return f"{subject}: {', '.join(places)}."
 
 
-def _series(sources: Sources, found: Sequence[Reading]) -> dict[tuple[Path, str], Series]:
+def _series(sources: Sources, found: Sequence[Reading]) -> dict[tuple[Path, str], tuple[Look, str]]:
     """A machine has one colour in every figure."""
     series = {}
     for colour, machine in enumerate(sources.machines):
         own = [reading for reading in found if reading.machine == machine]
         for hatch, version in enumerate(dict.fromkeys(reading.version for reading in own)):
             label = f"{reference.name(machine)}, {version}"
-            series[machine, version] = Series(label, colour, hatch)
+            series[machine, version] = run_look(colour, hatch), label
     return series
 
 
@@ -168,7 +170,7 @@ def _footer(sources: Sources, found: Sequence[Reading]) -> Iterator[str]:
             commits = dict.fromkeys(reading.report.run.commit or "unknown" for reading in own)
             flags = dict.fromkeys(flag for reading in own for flag in reading.report.flags)
             yield (
-                f"{reference.name(machine)}: {own[0].report.run.machine.cpu} · "
+                f"{own[0].report.run.machine.name} · "
                 f"{span}{wording.count(max(rounds), 'round')} · libshim {', '.join(commits)}"
                 + "".join(f" · {flag}" for flag in flags)
             )

@@ -86,7 +86,7 @@ def _of_run(report: Report, part: str, words: list[str]) -> str:
         "headline": markdown.paragraph(summary.headline),
         "conditions": markdown.paragraph(report.provenance),
         "machine": reference.name(report.directory.parent),
-        "cpu": markdown.escape(report.run.machine.cpu),
+        "cpu": markdown.escape(report.run.machine.name),
         "openssl": markdown.escape(report.run.openssl.version),
         "method": markdown.paragraph(summary.method),
         "warnings": markdown.bullets(summary.warnings),

@@ -1,4 +1,4 @@
-/* Constant-time square roots modulo a public prime. docs/square-root.md derives them.
+/* Constant-time square roots modulo a public prime. docs/algorithms.md derives them.
  * Numbers are little-endian arrays of ROOT_LIMBS limbs.
  */
 #ifndef PROBES_SQUARE_ROOT_H

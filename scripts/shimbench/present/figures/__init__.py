@@ -1,1 +1,4 @@
-"""`style` has the colours, `shapes` what a study fills in. `report.draw` makes the files."""
+"""Two shapes, `rows` and `curves`, on the `scales` and in one `style`. `report.draw` frames them.
+
+Filling a shape imports no matplotlib.
+"""

@@ -1,10 +1,15 @@
 """Themes, and one look for each configuration in every figure."""
 
+from __future__ import annotations
+
 import zlib
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from shimbench.data import config_names
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart. Markers differ too.
 BLUE, SKY, GREEN, ORANGE = "#0072b2", "#56b4e9", "#009e73", "#e69f00"
@@ -19,7 +24,6 @@ LOOKS = {
     config_names.OFF: (ORANGE, "o"),
     config_names.OFF_SIMD: (VERMILION, "s"),
     config_names.ON_INVERSE: ("#8f6bd0", "^"),
-    config_names.EVERYTHING: ("#a6761d", "p"),
     config_names.FAST_OFF: (PURPLE, "p"),
     config_names.FAST: ("#a6761d", "p"),
     "blinding-effect": (ORANGE, "D"),
@@ -47,16 +51,60 @@ LOOKS = {
     "operand-65537-even": (VERMILION, "v"),
     "operand-3-even": (PURPLE, "X"),
     "floor": (GREY, "_"),
+    "leaky": (VERMILION, "X"),
+    "null": (GREY, "o"),
+    "clock": (GREY, "D"),
+    "pass": (BLUE, "o"),
+    "inconclusive": (ORANGE, "D"),
+    "fail": (VERMILION, "X"),
 }
 RUN_COLOURS = (BLUE, ORANGE, GREEN, PURPLE, VERMILION, SKY)
-"""In an overlay, where colour tells runs apart and its legend says so."""
 SPARE_COLOURS = ("#8f6bd0", "#a6761d", "#44aa99", "#999933", "#bb5566")
 
 
-def look(config: str) -> tuple[str, str]:
-    """Colour and marker. A name without a row in LOOKS still always gets the same ones."""
-    number = zlib.crc32(config.encode())
-    return LOOKS.get(config, (SPARE_COLOURS[number % 5], "^v<>ph"[number % 6]))
+class Look(NamedTuple):
+    colour: str
+    marker: str
+    hatch: str = ""
+
+
+def look(name: str | Look) -> Look:
+    """A name without a row in LOOKS still always gets the same one."""
+    if isinstance(name, Look):
+        return name
+    number = zlib.crc32(name.encode(errors="replace"))
+    return Look(*LOOKS.get(name, (SPARE_COLOURS[number % 5], "^v<>ph"[number % 6])))
+
+
+def run_look(group: int, member: int) -> Look:
+    """Where colour tells runs apart. Those of one CPU, or of one version, differ in hatching."""
+    turn, colour = divmod(group, len(RUN_COLOURS))
+    hatch = ("", "////", "xxxx", "....")[(member + turn) % 4]
+    return Look(RUN_COLOURS[colour], "osD^"[group % 4], hatch)
+
+
+def marks_key(form: str, intervals: bool, noise: bool) -> str:
+    """Names the intervals and the noise floor, each only if it is drawn."""
+    first = f"{form}: 95% confidence intervals." if intervals else "Too few rounds for intervals."
+    return first + " Grey band: noise floor (stock against stock)." * noise
+
+
+class Chart(Protocol):
+    """The body of a figure. `report.draw` adds the title, the key and the footer."""
+
+    @property
+    def title(self) -> str:
+        """States the finding, in two lines at most."""
+
+    @property
+    def key(self) -> str:
+        """How to read the marks."""
+
+    @property
+    def height(self) -> float:
+        """In inches."""
+
+    def draw(self, figure: Figure, theme: Theme) -> None: ...
 
 
 @dataclass(frozen=True)

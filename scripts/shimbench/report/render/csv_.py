@@ -3,10 +3,10 @@
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from shimbench.present.wording import printable
-from shimbench.report.render.json_ import estimates, fields
+from shimbench.report.render.json_ import fields
 from shimbench.report.reports import Report
 
 COLUMNS = (
@@ -18,25 +18,29 @@ FORMULA = re.compile(r'(?:^|;)(?=[ "]*[-=+@])')
 
 
 def render(reports: Sequence[Report]) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(COLUMNS)
+    rows = []
     for report in reports:
         run = report.run
-        for estimate in estimates(report):
+        for estimate in report.summary.estimates:
             config = run.configs.get(estimate.subject)
             row = fields(estimate) | {
                 "study": run.study,
-                "cpu": run.machine.cpu,
+                "cpu": run.machine.name,
                 "openssl": (config.openssl if config else run.openssl).version,
                 "partial": "true" if run.partial else "false",
                 "label": config.label if config else None,
             }
-            writer.writerow(cell(row[column]) for column in COLUMNS)
-    return text.getvalue()
+            rows.append([row[column] for column in COLUMNS])
+    return text(COLUMNS, rows)
 
 
-def cell(value: object) -> object:
+def text(columns: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
+    written = io.StringIO()
+    csv.writer(written, lineterminator="\n").writerows([columns, *(map(_cell, r) for r in rows)])
+    return written.getvalue()
+
+
+def _cell(value: object) -> object:
     if isinstance(value, float):
         return f"{value:.9g}"
     if isinstance(value, str):

@@ -78,6 +78,7 @@ def _facts(report: Report) -> dict[str, str]:
     libraries = {f"{p.libcrypto.path} {p.libcrypto.sha256}" for p in run.proofs if p.libcrypto}
     return {
         "Started": run.started,
+        "CPU": run.machine.cpu,
         "CPU features": " ".join(run.machine.features),
         "System": run.machine.os,
         "OpenSSL": " · ".join(dict.fromkeys([run.openssl.version, *run.openssl.details])),

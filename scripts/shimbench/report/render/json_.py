@@ -2,9 +2,9 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, replace
 
-from shimbench.data.config_names import EVERYTHING, FAST
+from msgspec.structs import asdict
+
 from shimbench.data.model import Json
 from shimbench.present import wording
 from shimbench.present.summary import Estimate, Ratio
@@ -13,14 +13,6 @@ from shimbench.report.reports import Report
 
 def render(reports: Sequence[Report]) -> str:
     return json.dumps({"schema": 1, "runs": [_run(report) for report in reports]}, indent=1) + "\n"
-
-
-def estimates(report: Report) -> list[Estimate]:
-    """Programs know `fast` in these studies by its name in release 0.1, so it has both."""
-    found = report.summary.estimates
-    if report.run.study not in ("speed", "tls", "startup"):
-        return found
-    return found + [replace(e, subject=EVERYTHING) for e in found if e.subject == FAST]
 
 
 def fields(estimate: Estimate) -> Json:
@@ -47,7 +39,7 @@ def _run(report: Report) -> Json:
         "name": report.name,
         "study": run.study,
         "command": run.command,
-        "machine": asdict(run.machine),
+        "machine": asdict(run.machine) | {"name": run.machine.name},
         "openssl": asdict(run.openssl),
         "reach": run.reach,
         "partial": run.partial,
@@ -58,5 +50,5 @@ def _run(report: Report) -> Json:
         "method": summary.method,
         "warnings": summary.warnings,
         "notes": summary.notes,
-        "estimates": [fields(estimate) for estimate in estimates(report)],
+        "estimates": [fields(estimate) for estimate in summary.estimates],
     }

@@ -18,7 +18,9 @@ def render(reports: Sequence[Report]) -> str:
 def blocks(report: Report, tables: bool = True) -> Iterator[Block]:
     """Without the tables, the only notes are those on what happened in this run."""
     yield Styled(f"{report.run.study}: {' · '.join(report.context)}")
-    yield from ["", *report.summary.tables] if tables else ()
+    if tables:
+        yield ""
+        yield from report.summary.tables
     yield from (Styled(note, "dim") for note in (report.notes if tables else report.run.notes))
     yield from ("", Styled(report.summary.headline))
     yield from (Styled(f"Warning: {warning}", "yellow") for warning in report.summary.warnings)

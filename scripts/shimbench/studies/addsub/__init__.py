@@ -4,20 +4,19 @@ import argparse
 from collections.abc import Sequence
 
 from shimbench.data.config_names import DEFAULTS, STOCK, STOCK_AGAIN
-from shimbench.data.model import Json, Metric, Run, Sample
+from shimbench.data.model import Metric, Run, Sample
 from shimbench.measure import turns
 from shimbench.measure.session import Round, Session
 from shimbench.measure.study import Plan, Study, sizes
 from shimbench.measure.turns import METRIC, Turns
-from shimbench.present import cells, describe, wording
-from shimbench.present.figures.shapes import Curve, CurvePanel, Curves
-from shimbench.present.summary import Estimate, Summary, Table
-from shimbench.stats import Interval, contrasts
+from shimbench.present import wording
+from shimbench.present.figures.curves import Curves
+from shimbench.present.speeds import PAIRED, Speeds
+from shimbench.present.summary import Estimate, Summary
 from shimbench.studies.addsub import cases as sections
 from shimbench.studies.addsub import tables
 from shimbench.studies.addsub.cases import FLOOR, GMP, OPERATIONS, Section
 from shimbench.studies.addsub.cases import by_size as cases_of
-from shimbench.system import assets
 from shimbench.system.configs import Config, Target
 
 DEFAULT_BITS = [256 << doublings for doublings in range(9)]
@@ -57,102 +56,66 @@ class AddSub(Study):
         return Plan(configs, metrics, settings, rounds=40, time_limit=300)
 
     def prove(self, session: Session) -> None:
-        for section in _timed(session.settings):
+        for section in sections.timed(session.settings):
             _turns(session, section).prove(session, {"addsub"}, _configs(session, section))
 
     def measure(self, session: Session, round_: Round) -> list[Sample]:
         samples = [
             sample
-            for section in round_.shuffled(_timed(session.settings))
+            for section in round_.shuffled(sections.timed(session.settings))
             for sample in _turns(session, section).measure(
                 session, round_, _configs(session, section)
             )
         ]
         if session.settings["full"] and round_.index == 0:  # exact, so once is enough
-            counter = Turns(assets.probe("addsub"), sections.COUNTED.cases, repeats=1)
+            counter = Turns("addsub", sections.COUNTED.cases, repeats=1)
             counts = counter.measure(session, round_, _configs(session, sections.COUNTED))
             samples += [sample._replace(metric=tables.INSTRUCTIONS) for sample in counts]
         return samples
 
     def summarise(self, run: Run) -> Summary:
-        bits = run.settings["bits"]
+        speeds, bits = Speeds(run, METRIC), run.settings["bits"]
         cases = sections.both_operations(bits)
-        present = describe.measured(run, cases[0], METRIC)
-        pairs = [(config, STOCK) for config in present if config != STOCK]
-        pairs += [(DEFAULTS, GMP)] if GMP in present else []
-        means = {
-            (config, baseline, operation): contrasts.speedup(
-                run, config, cases_of(operation, bits), METRIC, baseline
+        sides = speeds.sides(cases[0])
+        pairs = [(side, STOCK) for side in sides] + [(DEFAULTS, GMP)] * (GMP in sides)
+        groups = {tuple(cases_of(operation, bits)): operation for operation in OPERATIONS}
+        means = [
+            Estimate(
+                config, f"{name} mean", METRIC, speeds.ratio(config, group, other), baseline=other
             )
-            for config, baseline in pairs
-            for operation in OPERATIONS
-        }
+            for config, other in pairs
+            for group, name in groups.items()
+        ]
         span = f"{bits[0]:,} to {bits[-1]:,} bits" if len(bits) > 1 else f"{bits[0]:,} bits"
-        add, sub = (wording.times(means[DEFAULTS, STOCK, operation]) for operation in OPERATIONS)
+        add, sub = (wording.times(speeds.ratio(DEFAULTS, group)) for group in groups)
         headline = (
             f"Under the shim, BN_add runs at {add} the speed of stock. "
             f"BN_sub runs at {sub} (geometric means, {span})."
         )
-        mean_rows = [
-            [
-                f"{run.label(config)} ÷ {run.label(baseline)}",
-                *(cells.times(means[config, baseline, operation]) for operation in OPERATIONS),
-            ]
-            for config, baseline in pairs
-        ]
-        mean_estimates = [
-            Estimate(config, f"{operation} mean", METRIC, ratio, baseline=baseline)
-            for (config, baseline, operation), ratio in means.items()
-        ]
-        panels = [_panel(run, operation, present, bits) for operation in OPERATIONS]
         summary = Summary(
             headline,
-            method="One process for each configuration, all pinned to one CPU, took turns of "
-            f"{1000 * run.settings['seconds']:g} ms in random order, each after a warm-up. Calls "
-            "are independent, on random operands of equal length, and results are checked. "
-            "Ratios of the rounds' medians have Student's t intervals on their logarithms.",
-            tables=[
-                *(_by_size(run, operation, present) for operation in OPERATIONS),
-                Table(f"Geometric means of speed, {span}", ["", *OPERATIONS], mean_rows),
-            ],
-            estimates=describe.estimates(run, run.cases(METRIC), METRIC) + mean_estimates,
+            f"{turns.method(run.settings['seconds'])} Calls are independent, on random operands "
+            f"of equal length, and results are checked. {PAIRED}",
+            [tables.by_size(speeds, operation, bits, [DEFAULTS, GMP]) for operation in OPERATIONS],
+            speeds.estimates(run.cases(METRIC)) + means,
+            speeds.noise_warnings(cases),
+            figures={"": _figure(speeds, headline, OPERATIONS, bits)},
             key_cases=[f"{operation} mean" for operation in OPERATIONS],
-            warnings=describe.noise_warnings(run, cases, METRIC),
-            figures={"": Curves(headline, panels, "Operand size (bits)", "Speed ÷ stock")},
         )
-        if run.settings.get("full"):
-            _add_full_sections(run, summary)
+        summary.tables.append(speeds.grid(f"Geometric means of speed, {span}", groups, pairs))
+        if run.settings["full"]:
+            mean = speeds.ratio(DEFAULTS, cases_of("BN_mul", sections.MULTIPLY_BITS))
+            summary.method += FULL_METHOD
+            summary.estimates.append(
+                Estimate(DEFAULTS, "BN_mul mean", METRIC, mean, baseline=STOCK)
+            )
+            summary.estimates += Speeds(run, tables.INSTRUCTIONS).estimates(sections.COUNTED.cases)
+            summary.tables += tables.of_the_full_study(speeds)
+            title = (
+                f"Under the shim, BN_mul's geometric mean speed is {wording.times(mean)} stock's."
+            )
+            summary.figures["mul"] = _figure(speeds, title, ["BN_mul"], sections.MULTIPLY_BITS)
         return summary
-
-
-def _add_full_sections(run: Run, summary: Summary) -> None:
-    products = cases_of("BN_mul", sections.MULTIPLY_BITS)
-    mean = contrasts.speedup(run, DEFAULTS, products, METRIC)
-    summary.method += FULL_METHOD
-    summary.estimates.append(Estimate(DEFAULTS, "BN_mul mean", METRIC, mean, baseline=STOCK))
-    summary.estimates += describe.estimates(run, sections.COUNTED.cases, tables.INSTRUCTIONS)
-    summary.tables += [
-        table(run)
-        for table in (
-            tables.any_length,
-            tables.callers,
-            tables.instructions,
-            tables.ripple,
-            tables.large,
-        )
-    ]
-    present = describe.measured(run, products[0], METRIC)
-    summary.figures["mul"] = Curves(
-        f"Under the shim, BN_mul runs at {wording.times(mean)} the speed of stock "
-        "(geometric mean).",
-        [_panel(run, "BN_mul", present, sections.MULTIPLY_BITS)],
-        "Operand size (bits)",
-        "Speed ÷ stock",
-    )
-
-
-def _timed(settings: Json) -> list[Section]:
-    return sections.timed(settings["bits"], settings["full"])
 
 
 def _configs(session: Session, section: Section) -> list[Config]:
@@ -166,35 +129,16 @@ def _configs(session: Session, section: Section) -> list[Config]:
 
 def _turns(session: Session, section: Section) -> Turns:
     seconds = session.settings["seconds"] * section.turns_longer_by
-    return Turns(assets.probe(section.probe), section.cases, seconds, warm_up=seconds / 2)
+    return Turns(section.probe, section.cases, seconds, warm_up=seconds / 2)
 
 
-def _speedups(run: Run, config: str, operation: str, bits: Sequence[int]) -> dict[float, Interval]:
-    cases = zip(bits, cases_of(operation, bits), strict=True)
-    return {size: contrasts.speedup(run, config, case, METRIC) for size, case in cases}
-
-
-def _panel(run: Run, operation: str, present: Sequence[str], bits: Sequence[int]) -> CurvePanel:
-    curves = [
-        Curve(config, run.label(config), _speedups(run, config, operation, bits))
-        for config in present
-        if config not in (STOCK, STOCK_AGAIN)
-    ]
-    return CurvePanel(operation, curves, noise=_speedups(run, STOCK_AGAIN, operation, bits))
-
-
-def _by_size(run: Run, operation: str, present: Sequence[str]) -> Table:
-    bits = run.settings["bits"]
-    shown = [config for config in (DEFAULTS, GMP) if config in present]
-    rows = [
-        [
-            f"{size:,} bits",
-            cells.amount(contrasts.level(run, STOCK, case, METRIC)),
-            *(cells.times(contrasts.speedup(run, config, case, METRIC)) for config in shown),
-        ]
-        for size, case in zip(bits, cases_of(operation, bits), strict=True)
-    ]
-    return Table(f"{operation}, speed ÷ stock", ["", "stock, ns", *map(run.label, shown)], rows)
+def _figure(speeds: Speeds, title: str, operations: Sequence[str], bits: Sequence[int]) -> Curves:
+    panels = {}
+    for operation in operations:
+        cases = dict(zip(bits, cases_of(operation, bits), strict=True))
+        sides = [side for side in speeds.sides(cases[bits[0]]) if side != STOCK_AGAIN]
+        panels[operation] = [speeds.curve(side, cases) for side in sides]
+    return Curves(title, panels, "Operand size (bits)", "Speed against stock")
 
 
 STUDY = AddSub()

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from shimbench.data.config_names import DEFAULTS, STOCK, STOCK_AGAIN
+from shimbench.data.model import Json
 
 GMP = "gmp"
 FLOOR = "floor"
@@ -57,9 +58,9 @@ CALLERS = ["ECDSA P-384 sign", "ECDSA P-384 verify", NEIGHBOUR]
 COUNTED = Section("addsub", both_operations(COUNTED_BITS, "instructions"), (*EACH_KERNEL, GMP))
 
 
-def timed(bits: Sequence[int], full: bool) -> list[Section]:
-    main = Section("addsub", both_operations(bits), (*EACH_KERNEL, GMP, FLOOR))
-    if not full:
+def timed(settings: Json) -> list[Section]:
+    main = Section("addsub", both_operations(settings["bits"]), (*EACH_KERNEL, GMP, FLOOR))
+    if not settings["full"]:
         return [main]
     any_length = [
         case

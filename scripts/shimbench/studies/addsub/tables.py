@@ -1,107 +1,66 @@
-"""The tables of the `addsub` study beyond speed by size."""
+"""The tables of the `addsub` study."""
+
+from collections.abc import Sequence
 
 from shimbench.data.config_names import DEFAULTS, STOCK, STOCK_AGAIN
-from shimbench.data.model import Run
-from shimbench.measure.turns import METRIC
-from shimbench.present import cells, describe
-from shimbench.present.cells import Cell, Number
+from shimbench.present import cells
+from shimbench.present.speeds import Speeds
 from shimbench.present.summary import Table
-from shimbench.stats import contrasts
+from shimbench.present.wording import NEVER_SLOWER
+from shimbench.stats.contrasts import Cases
 from shimbench.studies.addsub import cases
 
 INSTRUCTIONS = "instructions"
-NEVER_SLOWER = 0.98
 
 
-def _sides(run: Run, case: str, metric: str = METRIC) -> list[str]:
-    return [config for config in describe.measured(run, case, metric) if config != STOCK]
+def by_size(speeds: Speeds, operation: str, bits: Sequence[int], sides: Sequence[str]) -> Table:
+    rows = dict(zip(cases.by_size(operation, bits), map("{:,} bits".format, bits), strict=True))
+    return speeds.grid(f"{operation}, speed against stock", rows, sides).turned
 
 
-def _speed(run: Run, config: str, some: contrasts.Cases) -> Cell:
-    return cells.times(contrasts.speedup(run, config, some, METRIC))
+def of_the_full_study(speeds: Speeds) -> list[Table]:
+    products = cases.by_size("BN_mul", cases.MULTIPLY_BITS)
+    callers: dict[Cases, str] = {tuple(products): "BN_mul, geometric mean"}
+    callers |= {case: case for case in [*products, *cases.CALLERS]}
+    sides = [STOCK_AGAIN, DEFAULTS, "avx512"]
+    large = {f"BN_add {bits}": f"{bits:,} bits" for bits in cases.LARGE_BITS}
+    carries = {
+        f"{operation} {cases.RIPPLE_BITS} {variant}": f"{operation}, {name}"
+        for operation in cases.OPERATIONS
+        for variant, name in (("random", "random"), ("ripple", "longest carry"))
+    }
+    counted = dict(zip(cases.COUNTED.cases, cases.both_operations(cases.COUNTED_BITS), strict=True))
+    return [
+        _any_length(speeds),
+        speeds.grid("Callers and neighbours, speed against stock", callers, sides).turned,
+        _levels(
+            Speeds(speeds.run, INSTRUCTIONS), "Instructions for each call, exact", counted
+        ).turned,
+        _levels(speeds, f"Carry chains at {cases.RIPPLE_BITS:,} bits, ns", carries),
+        speeds.grid("Large operands, BN_add", large, [DEFAULTS]).turned,
+    ]
 
 
-def any_length(run: Run) -> Table:
+def _any_length(speeds: Speeds) -> Table:
     """The case with the lowest lower end stands for its group, widened for having been picked."""
     rows = []
     for operation in cases.OPERATIONS:
         for variant, calls in (("", "independent"), ("chain", "r = r ± b")):
             for kind, group in cases.lengths(operation, variant).items():
-                ratios = {case: contrasts.speedup(run, DEFAULTS, case, METRIC) for case in group}
+                ratios = {case: speeds.ratio(DEFAULTS, case) for case in group}
                 worst = min(group, key=lambda case: ratios[case].ends[0])
                 holds = sum(ratio.ends[0] >= NEVER_SLOWER for ratio in ratios.values())
-                rows.append(
-                    [
-                        f"{operation}, {kind} lengths, {calls}",
-                        cells.share(holds, len(group)),
-                        f"{group[worst]} bits",
-                        cells.times(ratios[worst].among(len(group))),
-                    ]
-                )
+                slowest = f"{group[worst]} bits", cells.times(ratios[worst].among(len(group)))
+                name = f"{operation}, {kind} lengths, {calls}"
+                rows.append([name, cells.share(holds, len(group)), *slowest])
     columns = ["", f"at least {NEVER_SLOWER}×", "slowest", "its speed ÷ stock"]
     return Table("Odd lengths and dependent calls, shim on auto", columns, rows)
 
 
-def callers(run: Run) -> Table:
-    products = cases.by_size("BN_mul", cases.MULTIPLY_BITS)
-    sides = _sides(run, products[0])
-    shown = [side for side in (STOCK_AGAIN, DEFAULTS, "avx512") if side in sides]
-    named: dict[str, contrasts.Cases] = {"BN_mul, geometric mean": products}
-    named |= {case: case for case in [*products, *cases.CALLERS]}
-    rows = [[name, *(_speed(run, side, some) for side in shown)] for name, some in named.items()]
-    return Table("Callers and neighbours, speed ÷ stock", ["", *map(run.label, shown)], rows)
-
-
-def ripple(run: Run) -> Table:
-    """The longest carry against random operands, for each side."""
-    chains = cases.both_operations([cases.RIPPLE_BITS], "ripple")
-    random = cases.both_operations([cases.RIPPLE_BITS], "random")
-    columns = [case for pair in zip(random, chains, strict=True) for case in pair]
+def _levels(speeds: Speeds, title: str, headings: dict[str, str]) -> Table:
     rows = [
-        [
-            run.label(config),
-            *(cells.amount(contrasts.level(run, config, case, METRIC)) for case in columns),
-        ]
-        for config in describe.measured(run, chains[0], METRIC)
-        if config != STOCK_AGAIN
+        [speeds.run.label(side), *(cells.amount(speeds.level(side, case)) for case in headings)]
+        for side in (STOCK, *speeds.sides(next(iter(headings))))
+        if side != STOCK_AGAIN
     ]
-    names = [f"{name}, {kind}" for name in cases.OPERATIONS for kind in ("random", "longest carry")]
-    return Table(f"Carry chains at {cases.RIPPLE_BITS:,} bits, ns", ["", *names], rows)
-
-
-def large(run: Run) -> Table:
-    rows = [
-        [
-            f"{size:,} bits",
-            *(
-                cells.amount(contrasts.level(run, config, case, METRIC).scaled(65_536 / size))
-                for config in (STOCK, DEFAULTS)
-            ),
-            _speed(run, DEFAULTS, case),
-        ]
-        for size, case in zip(
-            cases.LARGE_BITS, cases.by_size("BN_add", cases.LARGE_BITS), strict=True
-        )
-    ]
-    columns = ["", run.label(STOCK), run.label(DEFAULTS), "speed ÷ stock"]
-    return Table("Large operands, BN_add, ns for each 65,536 bits", columns, rows)
-
-
-def instructions(run: Run) -> Table:
-    sides = [
-        side for side in _sides(run, cases.COUNTED.cases[0], INSTRUCTIONS) if side != STOCK_AGAIN
-    ]
-
-    def row(name: str, case: str) -> list[Cell]:
-        stock, *others = (
-            contrasts.by_round(run, config, case, INSTRUCTIONS)[0] for config in (STOCK, *sides)
-        )
-
-        def word(n: float) -> str:
-            return f"{n:,.0f} ({n / stock - 1:+.0%})".replace("-", "−")
-
-        return [name, cells.plain(stock, ",.0f"), *(Number(n, word) for n in others)]
-
-    rows = list(map(row, cases.both_operations(cases.COUNTED_BITS), cases.COUNTED.cases))
-    columns = ["", run.label(STOCK), *map(run.label, sides)]
-    return Table("Instructions for each call, exact", columns, rows)
+    return Table(title, ["", *headings.values()], rows)

@@ -1,12 +1,13 @@
 """The user's own command or server: as stock, as stock again, and under the shim."""
 
 import argparse
-import dataclasses
 import os
 import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from shimbench.arguments import positive_float, words
 from shimbench.data.config_names import STOCK, STOCK_AGAIN
@@ -15,7 +16,7 @@ from shimbench.errors import InputError, MeasurementError
 from shimbench.measure import hyperfine, kernel_share, naming, own_counts, proof
 from shimbench.measure.own_command import OwnCommand
 from shimbench.measure.session import Round, Session
-from shimbench.measure.study import Plan, Study
+from shimbench.measure.study import Plan, Study, sizes
 from shimbench.present.summary import Summary
 from shimbench.studies.compare import share as compare_share
 from shimbench.studies.compare import summary
@@ -38,8 +39,18 @@ class Compare(Study):
         naming.add_flags(parser)
         add = parser.add_argument
         add("--load", type=words, metavar="'CMD'", help="COMMAND is a server, and this its load")
-        add("--ready", type=words, metavar="'CMD'", help="succeeds once the server can be loaded")
-        add("--prepare", type=words, metavar="'CMD'", help="run this, untimed, before each run")
+        add(
+            "--ready",
+            type=words,
+            metavar="'CMD'",
+            help="retried until it succeeds: the server can be loaded",
+        )
+        add(
+            "--prepare",
+            type=words,
+            metavar="'CMD'",
+            help="run untimed before each run; it may get the shim",
+        )
         add(
             "--timeout",
             type=positive_float,
@@ -51,8 +62,7 @@ class Compare(Study):
     def plan(self, args: argparse.Namespace, target: Target) -> Plan:
         if not getattr(args, "own_command", None):
             raise InputError("name a command after --")
-        if args.bits:
-            raise InputError("--bits: the command brings its own keys: leave it out")
+        sizes(args.bits, [], [], most=0)
         if args.ready and not args.load:
             raise InputError("--ready waits for a server: give its --load too")
         helpers = [line for line in (args.load, args.prepare, args.ready) if line]
@@ -92,7 +102,7 @@ class Compare(Study):
 
         chosen = switches.variables(args, target.shim) or {"SHIM_FAST": "on"}
         label = " ".join(f"{name}={value}" for name, value in chosen.items())
-        shimmed = Config(SHIM, label, target.openssl, target.shim, _understood(chosen, target.shim))
+        shimmed = Config(SHIM, label, target.openssl, target.shim, chosen)
         settings = names.settings(args.own_command, args.load)
         settings |= {"server": bool(args.load), "seconds": args.seconds or SECONDS}
         timed = [CPU_TIME] if args.load else [WALL_TIME, CPU_TIME]
@@ -129,7 +139,7 @@ class Compare(Study):
         run.openssl = Build("", f"OpenSSL {report['libcrypto']['version']}", [])
         own_counts.without_directories(report)
         for name, record in run.configs.items():
-            run.configs[name] = dataclasses.replace(record, openssl=run.openssl)
+            run.configs[name] = replace(record, openssl=run.openssl)
             run.proofs.append(Proof(name, library, reports[name]))
 
     def measure(self, session: Session, round_: Round) -> Iterator[Sample]:
@@ -205,14 +215,6 @@ def _pointed_at(target: Target, env: dict[str, str]) -> dict[str, str]:
     build = target.openssl
     env = env | {"PATH": f"{build.program.parent}:{env.get('PATH', os.defpath)}"}
     return children.search_first(env, build.libcrypto.parent) if build.libcrypto else env
-
-
-def _understood(chosen: dict[str, str], shim: Path) -> dict[str, str]:
-    """A shim from before SHIM_FAST gets what that stands for."""
-    if "SHIM_FAST" not in chosen or b"SHIM_FAST" in shim.read_bytes():
-        return chosen
-    meant = {f"SHIM_{name.upper()}": mode for name, mode in proof.UNSET["on"].items()}
-    return meant | {name: value for name, value in chosen.items() if name != "SHIM_FAST"}
 
 
 STUDY = Compare()

@@ -2,8 +2,9 @@
 
 from shimbench.data.config_names import STOCK
 from shimbench.data.model import Json, Run
-from shimbench.present import describe, wording
-from shimbench.present.figures.shapes import Differences
+from shimbench.present import wording
+from shimbench.present.figures.rows import Rows
+from shimbench.present.speeds import AXIS, PAIRED, Speeds
 from shimbench.present.summary import Summary
 from shimbench.stats import Interval, contrasts
 from shimbench.studies.compare import share as compare_share
@@ -12,7 +13,6 @@ SHIM = "shim"
 COMMAND, SERVER = "command", "server"
 WALL_TIME, CPU_TIME = "wall_time", "cpu_time"
 TITLES = {WALL_TIME: "By wall-clock time", CPU_TIME: "By CPU time"}
-LARGE_RATIO = 1.5
 COUNTED = {
     "exponentiation": ("modexp", "calls", "single_calls", "public_calls", "double_calls"),
     "inverse": ("inverse", "calls"),
@@ -40,11 +40,6 @@ def gain(run: Run) -> Interval:
     return contrasts.speedup(run, SHIM, case_of(run), metrics_of(run)[0])
 
 
-def in_words(ratio: Interval) -> str:
-    large = ratio.decided and ratio.value >= LARGE_RATIO
-    return f"{wording.times(ratio)} as fast" if large else wording.finding(ratio)
-
-
 def summarise(run: Run) -> Summary:
     case, metrics, subject = case_of(run), metrics_of(run), run.settings["title"]
     before, after = (
@@ -52,17 +47,16 @@ def summarise(run: Run) -> Summary:
         for config in (STOCK, SHIM)
     )
     clock = "of the server's CPU time for the load" if case == SERVER else "a run"
-    title = f"{subject} with {run.label(SHIM)}: {in_words(gain(run))}."
-    panels = [describe.panel(run, TITLES[metric], case, metric) for metric in metrics]
+    title = f"{subject} with {run.label(SHIM)}: {wording.finding(gain(run))}."
+    views = {TITLES[metric]: Speeds(run, metric) for metric in metrics}
     summary = Summary(
         f"{title} From {before} to {after} {clock}.",
-        method=f"{METHODS[case]} Ratios of the rounds' medians have Student's t intervals on their "
-        "logarithms. The counts are from one untimed run.",
-        tables=[describe.against_stock(run, TITLES[metric], case, metric) for metric in metrics],
-        estimates=[each for metric in metrics for each in describe.estimates(run, [case], metric)],
-        warnings=describe.noise_warnings(run, [case], metrics[0]),
+        method=f"{METHODS[case]} {PAIRED} The counts are from one untimed run.",
+        tables=[view.in_full(heading, case) for heading, view in views.items()],
+        estimates=[each for view in views.values() for each in view.estimates([case])],
+        warnings=Speeds(run, metrics[0]).noise_warnings([case]),
         notes=[kernels_used(run)],
-        figures={"": Differences(title, panels)},
+        figures={"": Rows(title, {h: view.by_side(case) for h, view in views.items()}, AXIS)},
         key_cases=[case],
     )
     if share := compare_share.in_words(run, case):

@@ -1,28 +1,26 @@
 """Searches for primes: RSA keys in stock, the shim, Intel IPP and BoringSSL, and DSA parameters."""
 
 import argparse
-import math
 from collections.abc import Sequence
-from functools import partial
 
-from shimbench.data.config_names import DEFAULTS, FAST, ON_INVERSE, STOCK, STOCK_AGAIN
-from shimbench.data.key_sizes import MAIN_BITS, main_size
-from shimbench.data.model import Json, Run, Sample
+from shimbench.data.config_names import DEFAULTS, FAST, ON_INVERSE, STOCK
+from shimbench.data.model import MAIN_BITS, Json, Run, Sample
 from shimbench.errors import InputError, MeasurementError
-from shimbench.measure import exponentiation, key_files, peers, turns
+from shimbench.measure import exponentiation, peers, turns
 from shimbench.measure.exponentiation import Work
 from shimbench.measure.peers import BORINGSSL, IPP
 from shimbench.measure.session import Round, Session
 from shimbench.measure.study import Plan, Study, sizes
 from shimbench.measure.turns import METRIC, Turns
-from shimbench.present import cells, describe, wording
-from shimbench.present.summary import Estimate, Summary, Table
-from shimbench.studies.keygen import times as key_times
-from shimbench.studies.keygen import views
-from shimbench.studies.keygen.times import IPP_64, PEERS, level, speedup
-from shimbench.system import assets
+from shimbench.present import wording
+from shimbench.present.figures import scales
+from shimbench.present.figures.rows import Rows
+from shimbench.present.speeds import AXIS
+from shimbench.present.summary import Summary, Table
+from shimbench.studies.keygen.times import IPP_64, PEERS, KeyTimes
 from shimbench.system.configs import Target
 
+PROBE = Turns("keygen", [], timeout=600, keyed=True)
 KEYS = {512: (24, 6), 1024: (16, 3), 2048: (16, 3), 3072: (8, 1), 4096: (5, 1)}
 """In a round: for each side in MANY_KEYS, and for each of the others."""
 MANY_KEYS = (FAST, IPP, BORINGSSL)
@@ -76,11 +74,11 @@ class KeyGen(Study):
             "others": [*OTHER_SEARCHES] if MAIN_BITS in bits and not args.rsa_only else [],
             "peers": peers.identities(found),
         }
-        fast = exponentiation.fast(target)
+        fast = target.fast("SHIM_FAST")
         configs = [
             *target.controls(),
             target.defaults(),
-            target.inverse().variant(ON_INVERSE, "shim's inverse"),
+            target.inverse("shim's inverse"),
             fast,
             *(
                 fast.variant(f"{FAST}-{kernel}", f"SHIM_FAST, {kernel}", SHIM_MODEXP=kernel)
@@ -98,7 +96,7 @@ class KeyGen(Study):
 
     def prove(self, session: Session) -> None:
         peers.stage_libraries(session)
-        exponentiation.prove(session, _turns(), _works(session.settings))
+        exponentiation.prove(session, PROBE, _works(session.settings))
 
     def measure(self, session: Session, round_: Round) -> list[Sample]:
         settings = session.settings
@@ -111,7 +109,7 @@ class KeyGen(Study):
         for case in _others(settings):
             sides[case, 0] = [name for name in session.run.configs if name not in RSA_ONLY]
         times: dict[tuple[str, str], dict[int, float]] = {}
-        with _turns().workers(session, round_, key_files.probe_configs(session)) as workers:
+        with PROBE.workers(session, round_, session.configs) as workers:
             for _, worker in workers:
                 worker.turn("RSA-512 65535", 0, 0)  # pays for the library's first use
             for case, index in round_.shuffled(sides):
@@ -127,84 +125,54 @@ class KeyGen(Study):
         ]
 
     def summarise(self, run: Run) -> Summary:
-        rsa, others = _rsa(run.settings), _others(run.settings)
-        cases, ours = [*rsa, *others], key_times.anchor(run)
-        pairs = [(config, STOCK) for config in run.configs if config != STOCK]
-        pairs += [(ours, peer) for peer in PEERS if peer in run.configs]
-        ratios = {
-            (*pair, case): speedup(run, *pair, case)
-            for pair in pairs
-            for case in cases
-            if all(run.has(config, case, METRIC) for config in pair)
-        }
+        times, rsa, others = KeyTimes(run, METRIC), _rsa(run.settings), _others(run.settings)
+        cases, ours, main = rsa | others, times.anchor, f"RSA-{run.main_bits}"
         rivals = [config for config in (STOCK, IPP, BORINGSSL) if config in run.configs]
-        places = {case: key_times.places(run, [ours, *rivals], case) for case in rsa}
-
-        main = f"RSA-{main_size(run.settings['bits'])}"
-        against = ", ".join(
-            f"{wording.times(ratios[ours, rival, main])} that of {run.label(rival)}"
-            for rival in rivals
-        )
-        title = (
-            f"{main} keys came fastest from {_fastest(run, places[main], main)}. "
-            f"With {_name(run, ours)}, OpenSSL's speed is {against}."
+        pairs = [(ours, peer) for peer in PEERS]
+        places = {case: times.places([ours, *rivals], case) for case in rsa}
+        # A side that the best clearly beats may share its place, through a third between them.
+        best, *rest = places[main][0]
+        close = [run.label(s) for s in rest if not times.differ(best, s, main, [ours, *rivals])]
+        against = (
+            f"{wording.times(times.ratio(ours, main, r))} that of {run.label(r)}" for r in rivals
         )
         undecided = [case for case in rsa if len(places[case][0]) > 1]
-        unranked = [case for case in rsa if len(places[case]) <= len(rivals)]
-
-        def speeds(heading: str, columns: dict[str, str]) -> Table:
-            rows = [
-                [
-                    f"{run.label(config)} ÷ {run.label(baseline)}",
-                    *(cells.times(ratios[config, baseline, case]) for case in columns),
-                ]
-                for config, baseline in pairs
-                if all((config, baseline, case) in ratios for case in columns)
-            ]
-            return Table(heading, ["", *columns.values()], rows)
-
         order = [
             [case, ", then ".join(" or ".join(map(run.label, group)) for group in places[case])]
             for case in rsa
         ]
-        tables = [speeds("Speed of key generation", rsa)]
-        tables += [speeds("Speed of other searches for primes", others)] if others else []
-        tables.append(Table("Ranking", ["", "fastest first"], order))
-        notes = [PRIMALITY]
-        if unranked:
-            notes.insert(
-                0,
-                f"Not every place is decided at {', '.join(unranked)}: the sides joined by "
-                '"or" cannot all be told apart with this many keys. '
-                "Raise --rounds, or name fewer --bits.",
-            )
-        if "paired_keys" in run.settings:
-            proofs, left = exponentiation.proofs(run, _works(run.settings))
-            tables += [exponentiation.choice_table(run, FAST, cases, partial(speedup, run)), proofs]
-            notes += left
-        return Summary(
-            title + (f" No winner can be named at {', '.join(undecided)}." if undecided else ""),
+        sides, drawn = [(side, STOCK) for side in times.sides(main)] + pairs, [ours, *rivals[1:]]
+        bars = ", ".join(f"{run.label(c)} {times.ratio(c, main).value:.2f}×" for c in drawn)
+        title = f"Speed of making {main} keys, against stock: {bars}."
+        summary = Summary(
+            f"{main} keys came fastest from {run.label(best)}"
+            + f", but it is too close to call against {', '.join(close)}" * bool(close)
+            + f". With {run.label(ours)}, OpenSSL's speed is {', '.join(against)}."
+            + f" No winner can be named at {', '.join(undecided)}." * bool(undecided),
             METHOD,
-            tables=tables + [views.distribution(run, case) for case in cases],
-            estimates=[
-                Estimate(config, case, METRIC, level(run, config, case), "ns")
-                for case in cases
-                for config in describe.measured(run, case, METRIC)
-            ]
-            + [
-                Estimate(config, case, METRIC, ratio, baseline=baseline)
-                for (config, baseline, case), ratio in ratios.items()
+            [
+                times.grid("Speed of key generation, against stock", rsa, sides),
+                *[times.grid("Speed of other searches for primes", others, sides)] * bool(others),
+                Table("Ranking", ["", "fastest first"], order),
+                *[exponentiation.choice_table(times, ours, [*cases])] * (ours == FAST),
             ],
-            warnings=[
-                f"Stock differs from stock in {case} by {wording.change(noise)}: "
-                "distrust differences of that size."
-                for case in cases
-                if (noise := ratios[STOCK_AGAIN, STOCK, case]).among(len(cases)).excludes(1)
-            ],
-            notes=notes,
+            times.estimates(cases, pairs),
+            times.noise_warnings(cases),
+            figures={
+                "": Rows(title, {"": times.by_case(cases, drawn)}, AXIS, True, scales.TIMES),
+                "times": times.figure(drawn, cases),
+            },
             key_cases=[main],
-            figures=views.figures(run, main, [ours, *rivals[1:]], rsa | others),
         )
+        if unranked := [case for case in rsa if len(places[case]) <= len(rivals)]:
+            summary.notes.append(
+                f'Not every place is decided at {", ".join(unranked)}: the sides joined by "or" '
+                "cannot be told apart with this many keys. Raise --rounds, or name fewer --bits."
+            )
+        summary.notes.append(PRIMALITY)
+        exponentiation.add_proofs(summary, run, _works(run.settings))
+        summary.tables += map(times.table, cases)
+        return summary
 
 
 def require_same_search(run: Run, case: str, fingerprints: dict[str, float]) -> None:
@@ -217,17 +185,13 @@ def require_same_search(run: Run, case: str, fingerprints: dict[str, float]) -> 
             )
 
 
-def _turns() -> Turns:
-    return Turns(assets.probe("keygen"), [], timeout=600)
-
-
 def _rsa(settings: Json) -> dict[str, str]:
     """Cases, each with its title."""
     return {f"RSA-{bits}": f"RSA-{bits}" for bits in settings["bits"]}
 
 
 def _others(settings: Json) -> dict[str, str]:
-    kinds = settings.get("others", [])
+    kinds = settings["others"]
     return {f"{kind}-{MAIN_BITS}": OTHER_SEARCHES[kind].format(MAIN_BITS) for kind in kinds}
 
 
@@ -237,19 +201,6 @@ def _works(settings: Json) -> dict[str, Work]:
         case: Work("single", bits // 2, 8, {"addsub", "inverse"})
         for case, bits in zip(_rsa(settings), settings["bits"], strict=True)
     } | dict.fromkeys(_others(settings), Work("single", MAIN_BITS, 64))
-
-
-def _name(run: Run, config: str) -> str:
-    return f"the {run.label(config)}" if config == ON_INVERSE else run.label(config)
-
-
-def _fastest(run: Run, places: Sequence[Sequence[str]], case: str) -> str:
-    """A side that the best clearly beats may share its place, through a third between them."""
-    first, *rest = places[0]
-    pairs = math.comb(sum(map(len, places)), 2)
-    rivals = [side for side in rest if not speedup(run, first, side, case).among(pairs).excludes(1)]
-    best, *close = (_name(run, config) for config in (first, *rivals))
-    return f"{best}, but it is too close to call against {', '.join(close)}" if close else best
 
 
 STUDY = KeyGen()

@@ -6,15 +6,15 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from shimbench.data.key_sizes import MAIN_BITS
-from shimbench.data.model import Key, Metric, Run, Sample
+from shimbench.data.model import MAIN_BITS, Key, Metric, Run, Sample
 from shimbench.errors import InputError
 from shimbench.measure.session import Round, Session
 from shimbench.measure.study import Plan, Study, sizes
 from shimbench.measure.turns import Turns
 from shimbench.present import cells
 from shimbench.present.cells import Number
-from shimbench.present.figures.signals import Signal, Signals
+from shimbench.present.figures import scales
+from shimbench.present.figures.rows import Mark, Rows
 from shimbench.present.summary import Estimate, Summary, Table
 from shimbench.stats import Interval, welch
 from shimbench.stats.welch import THRESHOLD, Moments
@@ -35,12 +35,6 @@ OPERATIONS = {
     "product": "lone product",
 }
 """Labels, for the operations whose name is not one."""
-UNLISTED = [
-    *([op, kernel] for kernel in ("avx512", "avx2", "sse42", "scalar") for op in ("add", "sub")),
-    *([op, kernel] for op in ("inverse", "gcd") for kernel in ("avx2", "scalar")),
-    ["modexp", "avx512"],
-]
-"""The subjects of a stored run that lists none."""
 CONTROLS = {
     ("null", "scalar"): "null control: random against random",
     ("leaky", "branch"): "leaky control: one branch on a carry",
@@ -98,11 +92,11 @@ class Leakage(Study):
 
     def prove(self, session: Session) -> None:
         """The probe calls the kernels by name, so only the wrappers need a proof."""
-        Turns(assets.probe("leakage"), [wrappers.CONTROL]).prove(session, exercised={"addsub"})
+        Turns("leakage", [wrappers.CONTROL]).prove(session, exercised={"addsub"})
 
     def measure(self, session: Session, round_: Round) -> Iterator[Sample]:
         seconds = session.settings["seconds"]
-        turns = Turns(assets.probe("leakage"), [], timeout=60 + 2 * seconds)
+        turns = Turns("leakage", [], timeout=60 + 2 * seconds)
         width = len(Moments._fields)
         with turns.workers(session, round_, session.configs) as workers:
             by_name = {config.name: worker for config, worker in workers}
@@ -116,7 +110,7 @@ class Leakage(Study):
 
     def summarise(self, run: Run) -> Summary:
         findings = list(_findings(run))
-        headline = _headline(findings)
+        title, headline = _headline(findings)
         rows = [
             [
                 f.label,
@@ -128,7 +122,21 @@ class Leakage(Study):
             ]
             for f in findings
         ]
-        marks = [Signal(f.label, f.kind, f.t_values) for f in findings]
+        marks = [
+            Mark(
+                f.label,
+                Interval(max(f.t_values), None, 1),
+                f.kind,
+                (0, THRESHOLD),
+                others=f.t_values,
+            )
+            for f in findings
+        ]
+        key = (
+            "Marks: the largest |t| over the crops. Small dots: the other crops. "
+            "Grey band: no signal, which is no proof of constant time."
+        )
+        axis, scale = "Welch's |t|, fixed against random secrets", scales.Scale(linear_to=THRESHOLD)
         columns = ["", "timings", "a call, ns", "fixed − random, ns", "largest |t|", ""]
         return Summary(
             headline,
@@ -150,14 +158,14 @@ class Leakage(Study):
                 f"A signal is |t| above {THRESHOLD}. No signal means that this test found no "
                 "difference on this CPU, for this fixed secret; it does not prove constant time."
             ],
-            figures={"": Signals(headline, marks)},
+            figures={"": Rows(title, {"": marks}, axis, scale=scale, caption=key)},
         )
 
 
 def _subjects(settings: Mapping[str, Any]) -> Iterator[wrappers.Subject]:
     labels = {
         (operation, kernel): f"{OPERATIONS.get(operation, operation)}, {kernel}"
-        for operation, kernel in settings.get("subjects", UNLISTED)
+        for operation, kernel in settings["subjects"]
     }
     for bits in settings["bits"]:
         for (operation, kernel), label in (labels | CONTROLS).items():
@@ -188,21 +196,25 @@ def _failed_controls(findings: list[Finding]) -> list[Finding]:
     return [f for f in findings if f.control and f.signal != (f.control == "leaky")]
 
 
-def _headline(findings: list[Finding]) -> str:
+def _headline(findings: list[Finding]) -> tuple[str, str]:
+    """In short, and in full."""
     kernels = [f for f in findings if not f.control and f.operation not in ("reference", "clock")]
-    signals = [f for f in kernels if f.signal]
-    found = f"A timing signal in {len(signals)} of {len(kernels)} tests"
-    if not signals:
-        found = f"No timing signal in any of {len(kernels)} tests of the shim's code."
-    elif len(signals) <= NAMED_SIGNALS:
-        found += f": {'; '.join(f.label for f in signals)}."
-    else:
-        found += f", most in {max(signals, key=lambda f: max(f.t_values)).label}."
+    signals = sorted((f for f in kernels if f.signal), key=lambda f: -max(f.t_values))
+    short = found = f"No timing signal in any of {len(kernels)} tests of the shim's code."
+    if signals:
+        count = f"A timing signal in {len(signals)} of {len(kernels)} tests"
+        short = found = f"{count}, most in {signals[0].label}."
+        if len(signals) <= NAMED_SIGNALS:
+            found = f"{count}: {'; '.join(f.label for f in signals)}."
     if any(f.signal for f in findings if f.operation == "clock"):
         found += " The CPU alone shows one, with no kernel."
-    if _failed_controls(findings):
-        return f"Inconclusive, because a control failed. {found}"
-    return f"{found} The leaky controls were caught."
+    failed = bool(_failed_controls(findings))
+    form = (
+        "Inconclusive, because a control failed. {}"
+        if failed
+        else "{} The leaky controls were caught."
+    )
+    return form.format(short), form.format(found)
 
 
 def _nanoseconds(difference: Interval | None) -> str:

@@ -1,6 +1,6 @@
 """The leakage study's tests through the real BN_add and BN_sub, stock beside the shim.
 
-scripts/probes/leakage_wrappers.h is the other side.
+scripts/probes/lib/leakage/wrappers.h is the other side.
 """
 
 from collections.abc import Iterator

@@ -2,36 +2,46 @@
 
 import argparse
 from collections.abc import Sequence
-from functools import partial
 
-from shimbench.data.config_names import FAST, STOCK, STOCK_AGAIN
-from shimbench.data.key_sizes import MAIN_BITS
-from shimbench.data.model import Json, Run, Sample
+from shimbench.data.config_names import FAST, STOCK
+from shimbench.data.model import MAIN_BITS, Json, Run, Sample
 from shimbench.errors import InputError
 from shimbench.measure import exponentiation, key_files, peers, turns
 from shimbench.measure.peers import BORINGSSL, CRYPTO_MB, IPP
 from shimbench.measure.session import Round, Session
 from shimbench.measure.study import Plan, Study, sizes
 from shimbench.measure.turns import METRIC, Turns
-from shimbench.present import cells, describe
-from shimbench.present.cells import Cell
-from shimbench.present.figures.shapes import Chart, Curve, CurvePanel, Curves
-from shimbench.present.summary import Estimate, Summary, Table
+from shimbench.present import wording
+from shimbench.present.figures import scales
+from shimbench.present.figures.curves import Curves
+from shimbench.present.figures.rows import Rows
+from shimbench.present.figures.style import Chart
+from shimbench.present.speeds import PAIRED, Speeds
+from shimbench.present.summary import Summary
 from shimbench.present.wording import times
-from shimbench.stats import Interval, contrasts, host_states
+from shimbench.stats import weakest
 from shimbench.studies.modexp import cases as modexp_cases
 from shimbench.studies.modexp import states
 from shimbench.studies.modexp.cases import FIELD, OPERATIONS, RSA, Cases
-from shimbench.system import assets, ifma
+from shimbench.system import ifma
 from shimbench.system.configs import Target
 
 AUTO = f"{exponentiation.ALONE}auto"
 MASKED_STOCK, MASKED_IPP = map(ifma.masked_name, (STOCK, IPP))
-UNMASKED = {ifma.masked_name(name): name for name in (STOCK, FAST, AUTO, IPP)}
 PEERS = (IPP, BORINGSSL, CRYPTO_MB)
 BITS = (2048, 3072, 4096)
 KNOWN_BITS = range(512, 16_384 + 1, 64)
 WARM_UP = 0.005
+METHOD = (
+    f"The warm-up of {1000 * WARM_UP:g} ms lets each side reach its own clock, and a turn covers "
+    "whole blinding cycles of 32 operations. A test for primality, or a private operation above "
+    "4096 bits, is a turn alone, without the blinding's refresh. All sides reuse one key. "
+    "Signatures are PKCS #1 v1.5 with SHA-256, encryption is PKCS #1 v1.5 and decryption is OAEP. "
+    "DH and DSA are as in `openssl speed`: RFC 7919's groups, and a q of 160 bits. Every output is "
+    f"checked, or a turn's last where they are random. {PAIRED} They are widened for a weakest or "
+    "fastest of several. The fastest and slowest quarters of each side's own turns stand for the "
+    "host's fast and slow states, if each state lasted that long; they have bootstrap intervals."
+)
 PEER_WORK = (
     "OpenSSL blinds every private operation, and checks its result with the public key. So does "
     "Debian's BoringSSL; later ones dropped blinding. Intel IPP's calls take no randomness for "
@@ -72,7 +82,7 @@ class ModExp(Study):
         notes = peers.notes(found)
         notes += [] if on_3 else ["Skipped crypto_mb: Intel's build of it needs OpenSSL 3."]
         stock, again = target.controls()
-        kernels, fast = target.kernels_of("modexp"), exponentiation.fast(target)
+        kernels, fast = target.kernels_of("modexp"), target.fast("SHIM_FAST")
         configs = [stock, again, fast]
         configs += [exponentiation.alone(target, mode) for mode in ("auto", *kernels)]
         if not kernels:
@@ -94,103 +104,65 @@ class ModExp(Study):
             session, {bits for _, bits in modexp_cases.of(session.settings, RSA).values()}
         )
         if modexp_cases.of(session.settings, ("dsa-sign", "dsa-verify", "prime")):
-            exponentiation.stage_dsa_key(session, MAIN_BITS)
+            key_files.stage_dsa(session, MAIN_BITS)
         exponentiation.prove(session, _turns(session), modexp_cases.works(session.settings))
 
     def measure(self, session: Session, round_: Round) -> list[Sample]:
-        return _turns(session).measure(session, round_, key_files.probe_configs(session))
+        return _turns(session).measure(session, round_)
 
     def summarise(self, run: Run) -> Summary:
-        cases = modexp_cases.of(run.settings)
-        ours = FAST if FAST in run.configs else AUTO
+        speeds, cases = Speeds(run, METRIC), modexp_cases.of(run.settings)
+        ours, switch = (FAST, "SHIM_FAST=on") if FAST in run.configs else (AUTO, "SHIM_MODEXP=auto")
         masked = ifma.masked_name(ours)
-        rival = ours if ours == FAST else next(iter(exponentiation.forced(run)), ours)
-        others = [(rival, peer) for peer in PEERS]
-        kernels = [kernel for kernel in exponentiation.forced(run) if kernel != rival]
-        others += [(kernel, peer) for kernel in kernels for peer in (IPP, BORINGSSL)]
+        others = [(ours, peer) for peer in PEERS]
+        others += [(k, peer) for k in exponentiation.forced(run) for peer in (IPP, BORINGSSL)]
         others += [(masked, side) for side in (MASKED_STOCK, MASKED_IPP, BORINGSSL)]
-        others = [pair for pair in others if set(pair) <= set(run.configs)]
         pairs = [(config, STOCK) for config in run.configs if config != STOCK] + others
-        by_state = states.estimates(run, [pair for pair in pairs if CRYPTO_MB not in pair])
-
-        ratios = {case: _ratio(run, ours, STOCK, case) for case in cases}
-        switch = "SHIM_FAST=on" if ours == FAST else "SHIM_MODEXP=auto"
-        headline = _headline(run, ours, STOCK, f"With {switch}")
-        figures = _figures(run, headline, ours)
+        ratios = {case: speeds.ratio(ours, case) for case in cases}
+        groups = modexp_cases.groups(run.settings)
+        headline = _headline(speeds, ours, STOCK, f"With {switch}")
+        summary = Summary(
+            headline,
+            f"{turns.method(run.settings['seconds'])} {METHOD}",
+            [
+                speeds.grid(f"Speed against stock, {name}", modexp_cases.headings(group), pairs)
+                for name, group in groups.items()
+            ],
+            speeds.estimates(cases, others),
+            speeds.noise_warnings(cases),
+            [
+                wording.never_slower(switch, ratios),
+                PEER_WORK,
+                *[EIGHT_AT_ONCE] * (CRYPTO_MB in run.configs),
+            ],
+            {"": _figure(speeds, headline, [ours, *PEERS], STOCK, cases)},
+            _key_cases(run),
+        )
+        if len(cases) > 1:
+            case, lowest = weakest(ratios)
+            name = modexp_cases.title(*cases[case])
+            summary.headline += f" The weakest of {len(cases)} cases is {times(lowest)}: {name}."
+        if (field := modexp_cases.of(run.settings, [*FIELD])) and field != cases:
+            low, high = (end(ratios[case].value for case in field) for end in (min, max))
+            title = f"With {switch}, work modulo a prime is {low:.2f}× to {high:.2f}× as fast."
+            summary.figures["dh-dsa"] = _figure(speeds, title, [ours, IPP, BORINGSSL], STOCK, field)
         if masked in run.configs:
             title = _headline(
-                run, masked, MASKED_STOCK, f"With {switch} and IFMA masked on all sides"
+                speeds, masked, MASKED_STOCK, f"With {switch} and IFMA masked on all sides"
             )
-            figures["no-ifma"] = _figure(run, title, [masked, MASKED_IPP, BORINGSSL], MASKED_STOCK)
-        if len(cases) > 1:
-            case, lowest = exponentiation.weakest(ratios)
-            headline += (
-                f" The weakest of {len(cases)} cases is {times(lowest)}: "
-                f"{modexp_cases.title(*cases[case])}."
-            )
+            drawn = [masked, MASKED_IPP, BORINGSSL]
+            summary.figures["no-ifma"] = _figure(speeds, title, drawn, MASKED_STOCK, cases)
 
-        groups = modexp_cases.groups(run.settings)
-        tables = [_table(run, f"Speed, {name}", group, pairs) for name, group in groups.items()]
-        tables.append(exponentiation.choice_table(run, AUTO, [*cases], partial(_ratio, run)))
-        notes = [exponentiation.never_slower(switch, ratios), PEER_WORK]
-        notes += [EIGHT_AT_ONCE] if CRYPTO_MB in run.configs else []
-        if "operations" in run.settings:
-            table, left = exponentiation.proofs(run, modexp_cases.works(run.settings))
-            tables.append(table)
-            notes += left
-        else:
-            notes.append("With auto, each process chose anew, so one may differ from its proof.")
-        tables += filter(None, (states.table(run, by_state, *group) for group in groups.items()))
-        if by_state:
-            tables.append(states.overview(run, by_state, ours))
-        else:
-            notes.append(
-                "No fast and slow states of the host are shown: stock's times varied too little, "
-                f"or there were fewer than {host_states.MIN_ROUNDS} rounds."
-            )
-        return Summary(
-            headline,
-            method=_method(run),
-            tables=tables,
-            estimates=describe.estimates(run, [*cases], METRIC)
-            + [
-                Estimate(config, case, METRIC, _ratio(run, config, other, case), baseline=other)
-                for config, other in others
-                for case in cases
-                if run.has(other, case, METRIC)
-            ]
-            + by_state,
-            warnings=describe.noise_warnings(run, [*cases], METRIC) + states.warnings(by_state),
-            notes=notes,
-            figures=figures,
-            key_cases=_key_cases(run),
-        )
+        summary.tables.append(exponentiation.choice_table(speeds, AUTO, [*cases]))
+        exponentiation.add_proofs(summary, run, modexp_cases.works(run.settings))
+        single = [pair for pair in pairs if CRYPTO_MB not in pair]
+        states.add_to(summary, speeds, modexp_cases.titles(cases), single, ours)
+        return summary
 
 
 def _turns(session: Session) -> Turns:
     cases, seconds = [*modexp_cases.of(session.settings)], session.settings["seconds"]
-    return Turns(assets.probe("modexp"), cases, seconds, WARM_UP, repeats=1)
-
-
-def _ratio(run: Run, config: str, baseline: str, case: str) -> Interval:
-    return contrasts.speedup(run, config, case, METRIC, baseline)
-
-
-def _method(run: Run) -> str:
-    return (
-        "One process for each configuration, all pinned to one CPU, took turns in random order. "
-        f"After a warm-up of {1000 * WARM_UP:g} ms, which lets each side reach its own clock, a "
-        "turn covers whole blinding cycles of 32 operations for about "
-        f"{1000 * run.settings['seconds']:g} ms or more. A test for primality, or a private "
-        "operation above 4096 bits, is a turn alone, without the blinding's refresh. All sides "
-        "reuse one key. Signatures are PKCS #1 v1.5 with SHA-256, encryption is PKCS #1 v1.5 and "
-        "decryption is OAEP. DH and DSA are as in `openssl speed`: RFC 7919's groups, and a q of "
-        "160 bits. Every output is checked, or a turn's last where they are random. Ratios are "
-        "paired by round, with Student's t intervals on their logarithms, which are widened for a "
-        "weakest or fastest of several. The fastest and slowest quarters of each side's own turns "
-        "stand for the host's fast and slow states, if each state lasted that long; they have "
-        "bootstrap intervals."
-    )
+    return Turns("modexp", cases, seconds, WARM_UP, repeats=1, keyed=True)
 
 
 def _key_cases(run: Run) -> list[str]:
@@ -200,89 +172,29 @@ def _key_cases(run: Run) -> list[str]:
     return named or [*cases][:1]
 
 
-def _headline(run: Run, config: str, baseline: str, opening: str) -> str:
-    cases = modexp_cases.of(run.settings)
-    parts = [
-        f"{times(_ratio(run, config, baseline, case))} in {modexp_cases.title(*cases[case])}"
-        for case in _key_cases(run)
-    ]
+def _headline(speeds: Speeds, config: str, baseline: str, opening: str) -> str:
+    titles = modexp_cases.titles(modexp_cases.of(speeds.run.settings))
+    parts = (
+        f"{times(speeds.ratio(config, c, baseline))} in {titles[c]}" for c in _key_cases(speeds.run)
+    )
     return f"{opening}, the speed against stock is {' and '.join(parts)}."
 
 
-def _figures(run: Run, headline: str, ours: str) -> dict[str, Chart]:
-    figures = {"": _figure(run, headline, [ours, *PEERS], STOCK)}
-    field = modexp_cases.of(run.settings, [*FIELD])
-    if field and modexp_cases.of(run.settings, RSA):
-        ratios = [_ratio(run, ours, STOCK, case).value for case in field]
-        title = (
-            f"With SHIM_FAST=on, work modulo a prime runs at {min(ratios):.2f}× to "
-            f"{max(ratios):.2f}× the speed of stock."
-        )
-        figures["dh-dsa"] = _bars(run, title, [ours, IPP, BORINGSSL], STOCK, field)
-    return figures
-
-
-def _figure(run: Run, title: str, configs: Sequence[str], baseline: str) -> Chart:
-    """RSA by size, where it has several."""
-    cases = modexp_cases.of(run.settings, RSA)
-    if not cases or len(run.settings["bits"]) == 1:
-        return _bars(run, title, configs, baseline, cases or modexp_cases.of(run.settings))
-
-    def points(config: str, against: str, operation: str) -> dict[float, Interval]:
-        return {
-            bits: _ratio(run, config, against, case)
-            for case, (o, bits) in cases.items()
-            if o == operation and run.has(config, case, METRIC)
-        }
-
-    panels = [
-        CurvePanel(
-            f"RSA {operation}",
-            [
-                Curve(config, run.label(UNMASKED.get(config, config)), found)
-                for config in configs
-                if (found := points(config, baseline, operation))
-            ],
-            points(STOCK_AGAIN, STOCK, operation),
-        )
-        for operation in dict.fromkeys(operation for operation, _ in cases.values())
-    ]
-    axis = exponentiation.SPEED_AXIS.format(run.label(baseline))
+def _figure(
+    speeds: Speeds, title: str, configs: Sequence[str], baseline: str, cases: Cases
+) -> Chart:
+    """Of RSA alone, if it is among the cases, and by size where it has several."""
+    axis = f"Speed against {speeds.run.label(baseline)}"
+    rsa = {case: parts for case, parts in cases.items() if parts[0] in RSA}
+    if not rsa or len(speeds.run.settings["bits"]) == 1:
+        marks = speeds.by_case(modexp_cases.titles(rsa or cases), configs, baseline)
+        return Rows(title, {"": marks}, axis, bars=True, scale=scales.TIMES)
+    panels = {}
+    for operation in dict.fromkeys(operation for operation, _ in rsa.values()):
+        by_size = {bits: case for case, (o, bits) in rsa.items() if o == operation}
+        curves = (speeds.curve(c, by_size, baseline) for c in configs if c in speeds.run.configs)
+        panels[f"RSA {operation}"] = [curve for curve in curves if curve.points]
     return Curves(title, panels, "Size of key (bits)", axis)
-
-
-def _bars(run: Run, title: str, configs: Sequence[str], baseline: str, cases: Cases) -> Chart:
-    groups = {
-        modexp_cases.title(*parts): (
-            _ratio(run, STOCK_AGAIN, STOCK, case),
-            [
-                (
-                    config,
-                    run.label(UNMASKED.get(config, config)),
-                    _ratio(run, config, baseline, case),
-                )
-                for config in configs
-                if run.has(config, case, METRIC)
-            ],
-        )
-        for case, parts in cases.items()
-    }
-    return exponentiation.bars(title, groups, run.label(baseline))
-
-
-def _table(run: Run, title: str, cases: Cases, pairs: Sequence[tuple[str, str]]) -> Table:
-    levels = [contrasts.level(run, STOCK, case, METRIC).value for case in cases]
-    rows: list[list[Cell]] = [["stock", *map(cells.duration, levels)]]
-    for config, baseline in pairs:
-        row = [
-            cells.times(_ratio(run, config, baseline, case))
-            if run.has(config, case, METRIC) and run.has(baseline, case, METRIC)
-            else ""
-            for case in cases
-        ]
-        if any(row):
-            rows.append([f"{run.label(config)} ÷ {run.label(baseline)}", *row])
-    return Table(title, ["", *modexp_cases.headings(cases)], rows)
 
 
 STUDY = ModExp()

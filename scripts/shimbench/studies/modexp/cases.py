@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from shimbench.data.key_sizes import MAIN_BITS
-from shimbench.data.model import Json
+from shimbench.data.model import MAIN_BITS, Json
 from shimbench.measure.exponentiation import Work
 
 PRIVATE = ("sign", "decrypt")
@@ -29,10 +28,9 @@ def name(operation: str, bits: int) -> str:
 
 
 def of(settings: Json, among: Sequence[str] = OPERATIONS) -> Cases:
-    """A run's cases. Runs that name no operations have the private ones."""
     return {
         name(operation, bits): (operation, bits)
-        for operation in settings.get("operations", PRIVATE)
+        for operation in settings["operations"]
         for bits in settings["bits"]
         if operation in among and (operation in RSA or bits in FIELD[operation][1])
     }
@@ -49,8 +47,12 @@ def groups(settings: Json) -> dict[str, Cases]:
     return {name: cases for name, cases in found.items() if cases}
 
 
-def headings(cases: Cases) -> list[str]:
-    return [f"RSA-{bits}" if o in RSA else title(o, bits) for o, bits in cases.values()]
+def titles(cases: Cases) -> dict[str, str]:
+    return {case: title(*parts) for case, parts in cases.items()}
+
+
+def headings(cases: Cases) -> dict[str, str]:
+    return {c: f"RSA-{bits}" if o in RSA else title(o, bits) for c, (o, bits) in cases.items()}
 
 
 def works(settings: Json) -> dict[str, Work]:

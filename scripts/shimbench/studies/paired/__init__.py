@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from shimbench import stats
 from shimbench.data.config_names import FAST, OFF, ON, ON_INVERSE, STOCK
-from shimbench.data.key_sizes import main_size
-from shimbench.data.model import Json, Key, Metric, Run, Sample
+from shimbench.data.model import Json, Key, Metric, Run, Sample, main_size
 from shimbench.errors import MeasurementError
 from shimbench.measure import key_files
 from shimbench.measure.session import Round, Session
@@ -16,8 +15,9 @@ from shimbench.measure.study import Plan, Study, sizes
 from shimbench.measure.turns import Turns
 from shimbench.present import cells, wording
 from shimbench.present.cells import Number
-from shimbench.present.figures.bars import Bar, Bars
-from shimbench.present.figures.shapes import Curve, CurvePanel, Curves
+from shimbench.present.figures import scales
+from shimbench.present.figures.curves import Curve, Curves
+from shimbench.present.figures.rows import Mark, Rows, noise_band
 from shimbench.present.summary import Estimate, Ratio, Summary, Table
 from shimbench.stats import Interval
 from shimbench.studies.paired.passes import (
@@ -29,7 +29,7 @@ from shimbench.studies.paired.passes import (
     estimate,
     reduced,
 )
-from shimbench.system import assets, openssl_speed
+from shimbench.system import openssl_speed
 from shimbench.system.configs import Config, Target
 
 MAIN_CASE_WEIGHT = 20
@@ -86,7 +86,7 @@ class Paired(Study):
         cases = cases_of(session.settings)
         for bits, primes in sorted({(case.bits, case.primes) for case in cases}):
             key_files.generate(session, bits, primes)
-        for config in key_files.probe_configs(session):
+        for config in session.configs:
             names = [case.name for case in _cases_for(config, session.settings)]
             _turns(names).prove(session, {"blinding", "inverse", "modexp"}, [config])
             if report := session.run.proofs[-1].report:
@@ -94,7 +94,7 @@ class Paired(Study):
 
     def measure(self, session: Session, round_: Round) -> Iterator[Sample]:
         main = main_case(session.settings)
-        for config in round_.shuffled(key_files.probe_configs(session)):
+        for config in round_.shuffled(session.configs):
             for case in round_.shuffled(_cases_for(config, session.settings)):
                 seconds = session.settings["seconds"] * (MAIN_CASE_WEIGHT if case == main else 1)
                 (sample,) = _turns([case.name], seconds).measure(session, round_, [config])
@@ -114,6 +114,11 @@ class Paired(Study):
             f"Blinding's extra time on a reused RSA-{main.bits} signing key: {_precise(own)}."
         )
         headline += _with_the_shim(map(_precise, others))
+        controls = {
+            f"{case.name} with {run.label(config)}": found[config, case, "control"]
+            for config in _drawn(run)
+            for case in cases
+        }
         latency, slowest = _latency_figure(run, main)
         summary = Summary(
             headline,
@@ -132,7 +137,7 @@ class Paired(Study):
                 for (config, case, name), ratio in found.items()
             ],
             key_cases=[main.name],
-            warnings=_control_warnings(run, cases),
+            warnings=wording.noise_warnings(controls, "unblinded"),
             notes=[
                 "Extra time is blinded ÷ unblinded − 1: the same quantity as blinding off against "
                 "on in the speed study, by another switch and another clock.",
@@ -153,7 +158,6 @@ class Paired(Study):
 
 
 def _drawn(run: Run) -> dict[str, str]:
-    """Release 0.1 had no SHIM_FAST."""
     return {config: drawn_as for config, drawn_as in DRAWN_AS.items() if config in run.configs}
 
 
@@ -163,7 +167,7 @@ def _with_the_shim(figures: Iterable[str]) -> str:
 
 
 def _turns(cases: Sequence[str], seconds: float = 0) -> Turns:
-    return Turns(assets.probe("paired"), cases, seconds, repeats=1, timeout=600)
+    return Turns("paired", cases, seconds, repeats=1, timeout=600, keyed=True)
 
 
 def _cases_for(config: Config, settings: Json) -> list[Case]:
@@ -181,17 +185,6 @@ def _require_switching(config: Config, counts: Json, passes: int) -> None:
             f"a switch did not take effect in '{config.label}': {seen[0]} uses were blinded and "
             f"{seen[1]} were not, instead of {intended[0]} and {intended[1]}"
         )
-
-
-def _control_warnings(run: Run, cases: Sequence[Case]) -> list[str]:
-    confidence = stats.corrected(len(_drawn(run)) * len(cases))
-    return [
-        f"Unblinded differs from unblinded in {case.name} with {run.label(config)}: "
-        "distrust differences of the control's size."
-        for config in _drawn(run)
-        for case in cases
-        if estimate(run, config, case.name, RATIOS["control"], confidence).excludes(1)
-    ]
 
 
 def _precise(ratio: Interval) -> str:
@@ -216,33 +209,20 @@ def _table(run: Run, config: str, found: Found) -> Table:
     return Table(f"Blinding's extra time, {run.label(config)}", columns, rows)
 
 
-def _in_percent(ratio: Interval) -> Interval:
-    value, low, high = (100 * (each - 1) for each in (ratio.value, *ratio.ends))
-    return Interval(value, (low, high) if ratio.bounds else None, ratio.rounds)
-
-
-def _cost_figure(run: Run, headline: str, found: Found) -> Bars:
-    panels: dict[str, list[Bar]] = {}
+def _cost_figure(run: Run, title: str, found: Found) -> Rows:
+    panels: dict[str, list[Mark]] = {}
     for case in cases_of(run.settings):
         for config, drawn_as in _drawn(run).items():
             total, per_use, _, control = (found[config, case, name] for name in RATIOS)
-            bar = Bar(
-                drawn_as,
-                f"RSA-{case.bits}",
-                _in_percent(total),
-                wording.percent(total.value),
-                noise=100 * control.furthest,
-                solid=_in_percent(per_use).value,
-            )
-            panels.setdefault(case.kind, []).append(bar)
-    return Bars(
-        headline,
-        panels,
-        "Blinding's extra time on a reused key (%)",
-        key="Solid: multiplications in every use. Pale: the refresh. "
-        "Lines: 95% confidence intervals. Grey: noise floor (unblinded against itself).",
-        legend={drawn_as: run.label(config) for config, drawn_as in _drawn(run).items()},
+            row, noise = f"RSA-{case.bits}", noise_band(control)
+            mark = Mark(row, total, drawn_as, noise, run.label(config), part=per_use.value)
+            panels.setdefault(case.kind, []).append(mark)
+    key = (
+        "Solid: multiplications in every use. Pale: the refresh. "
+        "Lines: 95% confidence intervals. Grey: noise floor (unblinded against itself)."
     )
+    axis = "Blinding's extra time on a reused key"
+    return Rows(title, panels, axis, bars=True, scale=scales.PERCENT, caption=key)
 
 
 def _profile(run: Run, config: str, case: Case, metric: str) -> dict[float, Interval]:
@@ -256,30 +236,22 @@ def _profile(run: Run, config: str, case: Case, metric: str) -> dict[float, Inte
 
 def _latency_figure(run: Run, case: Case) -> tuple[Curves, int]:
     """Also gives the index of the slowest blinded use."""
-    panels = []
+    panels = {}
     for config, drawn_as in _drawn(run).items():
         blinded, unblinded = (_profile(run, config, case, metric) for metric in PROFILES)
-        curves = [
+        label = run.label(config)
+        panels[label] = [
             Curve(OFF, "unblinded", unblinded),
-            Curve(drawn_as, f"blinded, {run.label(config)}", blinded),
+            Curve(drawn_as, f"blinded, {label}", blinded),
         ]
-        panels.append(CurvePanel(run.label(config), curves))
     own, *others = (
         wording.times(estimate(run, config, case.name, lambda p: p.refresh / p.ordinary))
         for config in _drawn(run)
     )
-    figure = Curves(
-        f"Every {CYCLE}nd blinded RSA-{case.bits} signature takes {own} as long as the others."
-        + _with_the_shim(others),
-        panels,
-        f"Signature in a pass of {CYCLE}",
-        "Latency (µs)",
-        reference=None,
-        y_suffix="",
-        log_x=False,
-        key="Shading: 95% confidence intervals.",
-    )
-    latencies = [point.value for point in panels[0].curves[1].points.values()]
+    title = f"Every {CYCLE}nd blinded RSA-{case.bits} signature takes {own} as long as the others."
+    axes = f"Signature in a pass of {CYCLE}", "Latency (µs)"
+    figure = Curves(title + _with_the_shim(others), panels, *axes, scales.Scale(), log_x=False)
+    latencies = [point.value for point in panels[run.label(OWN)][1].points.values()]
     return figure, latencies.index(max(latencies))
 
 

@@ -60,10 +60,8 @@ def reduced(sample: Sample, with_profiles: bool) -> Iterator[Sample]:
         yield sample._replace(metric=metric, values=medians)
 
 
-def estimate(
-    run: Run, config: str, case: str, ratio: Quotient, confidence: float = stats.CONFIDENCE
-) -> Interval:
+def estimate(run: Run, config: str, case: str, ratio: Quotient) -> Interval:
     series = [run.samples[Key(config, case, metric)] for metric in Pass._fields]
     rounds = (map(Pass, *(values[index] for values in series)) for index in series[0])
     logs = [statistics.median(math.log(ratio(each)) for each in passes) for passes in rounds]
-    return stats.from_logs(logs, confidence)
+    return stats.from_logs(logs)

@@ -1,0 +1,92 @@
+"""Makes what earlier releases stored look like today's, as it is loaded. Files stay as they are.
+
+No other module knows an old name, or a setting that a run once left out.
+"""
+
+from msgspec.structs import replace
+
+from shimbench.data.config_names import FAST, LABELS
+from shimbench.data.model import Json, Run
+
+EVERYTHING = "everything-on"
+SPELLED_OUT = {"SHIM_ADDSUB": "auto", "SHIM_INVERSE": "on", "SHIM_MODEXP": "auto"}
+"""Its switches, which SHIM_FAST stands for."""
+SIDES = ("", "baseline-", "candidate-")
+RENAMED = {side + EVERYTHING: side + FAST for side in SIDES}
+
+UNSTORED: dict[str, Json] = {
+    "addsub": {"full": False},
+    "builds": {"in_process": []},
+    "inverse": {"functions": ["inverse", "gcd"]},
+    "keygen": {"others": []},
+    "leakage": {
+        "subjects": [
+            *([op, k] for k in ("avx512", "avx2", "sse42", "scalar") for op in ("add", "sub")),
+            *([op, k] for op in ("inverse", "gcd") for k in ("avx2", "scalar")),
+            ["modexp", "avx512"],
+        ]
+    },
+    "modexp": {"operations": ["sign", "decrypt"]},
+    "speed": {"side_size_every": 1},
+    "patched": {"schedule": "interleaved"},
+}
+"""By study, the settings that had only one value."""
+
+
+def run(stored: Run) -> Run:
+    settings = stored.settings
+    if stored.study in ("speed", "tls") and EVERYTHING in stored.configs:
+        settings["proved_bits"] = [bits for bits in settings["bits"] if bits in (2048, 3072, 4096)]
+    for proof in stored.proofs:
+        if proof.report and "calls" in proof.report.get("modexp", {}):
+            proof.report["modexp"].setdefault("kernel", "avx512")
+    if stored.study == "modexp" and "operations" not in settings:
+        stored.notes.append("With auto, each process chose anew, so one may differ from its proof.")
+    for name, config in stored.configs.items():
+        if (
+            RENAMED.get(name, name) in RENAMED.values()
+            and SPELLED_OUT.items() <= config.env.items()
+        ):
+            config.env = {"SHIM_BLINDING": "on", "SHIM_FAST": "on"}
+    if stored.study == "builds":
+        _builds(stored)
+    for name, value in UNSTORED.get(stored.study, {}).items():
+        settings.setdefault(name, value)
+
+    def new(name: str) -> str:
+        return RENAMED.get(name, name)
+
+    label = (
+        "SHIM_FAST" if "constant-time" in (stored.study, settings.get("study")) else LABELS[FAST]
+    )
+    return replace(
+        stored,
+        configs={
+            new(name): replace(config, label=label) if name in RENAMED else config
+            for name, config in stored.configs.items()
+        },
+        proofs=[replace(proof, config=new(proof.config)) for proof in stored.proofs],
+        commands={new(name): lines for name, lines in stored.commands.items()},
+        samples={key._replace(config=new(key.config)): s for key, s in stored.samples.items()},
+    )
+
+
+def _builds(stored: Run) -> None:
+    """Once, `openssl speed` timed every job, and the baseline had no name."""
+    settings, (old, *_) = stored.settings, stored.configs.values()
+    settings["configs"] = [RENAMED.get(name, name) for name in settings["configs"]]
+    shim = f" with libshim.so (SHA-256 {old.shim.sha256[:8]})" if old.shim else ""
+    settings.setdefault("baseline", old.openssl.version + shim)
+    if "study" not in settings and "by_speed" not in settings:
+        cases = [f"rsa{bits} {op}" for bits in settings["bits"] for op in settings["operations"]]
+        settings["by_speed"] = [[config, case] for case in cases for config in settings["configs"]]
+
+
+def check(document: Json, origin: Json) -> Json:
+    """Of a check.json. `origin` has its time, commit, machine and OpenSSL, in case it has not."""
+    comparisons = [
+        {"threshold_percent": document["threshold_percent"], **each}
+        | {"config": RENAMED.get(each["config"], each["config"])}
+        for each in document["comparisons"]
+    ]
+    return {"baseline": "", **origin, **document, "comparisons": comparisons}

@@ -1,0 +1,76 @@
+"""How an axis places and words its numbers."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from shimbench.present import wording
+from shimbench.stats import Interval
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class Scale(NamedTuple):
+    text: Callable[[float], str] = "{:,.1f}".format
+    """For the number beside a mark."""
+    tick: Callable[[float], str] = "{:,.10g}".format
+    unit: str = ""
+    origin: float | None = None
+    """Where a line is drawn, and bars start."""
+    log_from: float = math.inf
+    """The axis is logarithmic if its ends are further apart than this factor."""
+    linear_to: float = 0
+    """Above zero, the axis is linear up to here and logarithmic beyond."""
+
+    def label(self, quantity: str, log: bool) -> str:
+        remarks = ", ".join(filter(None, [self.unit, "log scale" * log]))
+        return quantity + f" ({remarks})" * bool(remarks)
+
+    def is_log(self, low: float, high: float) -> bool:
+        return bool(self.linear_to) or 0 < low * self.log_from < high
+
+    def apply(
+        self, axes: Axes, side: Literal["x", "y"], low: float, high: float, ticks: int
+    ) -> bool:
+        """For values from `low` to `high`. Tells whether the axis is logarithmic."""
+        from matplotlib.ticker import FixedLocator, MaxNLocator, NullLocator
+
+        axis, set_scale = getattr(axes, f"{side}axis"), getattr(axes, f"set_{side}scale")
+        marks = [*MaxNLocator(ticks, steps=[1, 2, 5, 10]).tick_values(low, high)]
+        if self.linear_to:
+            set_scale("symlog", linthresh=self.linear_to, linscale=0.7)
+            marks = [0, self.linear_to, *(10.0**power for power in range(1, 10))]
+        elif self.is_log(low, high):
+            set_scale("log")
+            decades, first = math.log10(high / low), math.floor(math.log10(low))
+            steps = next((s for s in ((1, 2, 5), (1, 3)) if decades * len(s) <= ticks), (1,))
+            marks = [step * 10.0 ** (first + n) for n in range(int(decades) + 3) for step in steps]
+        elif self.origin is not None:  # the line that bars start from needs its tick
+            marks = [self.origin, *(m for m in marks if abs(m - self.origin) > (high - low) / 12)]
+        axis.set_major_locator(FixedLocator(sorted(marks)))
+        axis.set_minor_locator(NullLocator())
+        axis.set_major_formatter(lambda value, _: self.tick(value).replace("-", "−"))
+        return self.is_log(low, high)
+
+
+def _percent(ratio: float) -> str:
+    value = round(100 * (ratio - 1), 6)
+    return f"{value:+g}" if value else "0"
+
+
+def _times(ratio: float) -> str:
+    return f"{ratio:.{1 if ratio >= 10 else 2}f}×"
+
+
+PERCENT = Scale(wording.percent, _percent, "%", origin=1)
+TIMES = Scale(_times, "{:g}×".format, "×", origin=1, log_from=12)
+DURATION = Scale(wording.duration, wording.duration, origin=0, log_from=5)
+"""Of nanoseconds."""
+
+
+def of_ratios(ratios: Iterable[Interval]) -> Scale:
+    """Small differences are percentages, and large ones multiples."""
+    return TIMES if wording.are_large(ratios) else PERCENT
