@@ -2,6 +2,6 @@
 #ifndef SHIM_VERSION_H
 #define SHIM_VERSION_H
 
-#define SHIM_VERSION "0.1.0"
+#define SHIM_VERSION "0.2.0"
 
 #endif

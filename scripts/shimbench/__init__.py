@@ -3,4 +3,4 @@
 Data flows one way: study -> runner -> stored samples -> statistics -> summary -> table or figure.
 """
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
