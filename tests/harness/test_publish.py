@@ -13,6 +13,7 @@ from shimbench.data import store
 from shimbench.data.config_names import OFF
 from shimbench.errors import InputError
 from shimbench.present.summary import Estimate
+from shimbench.report import draw
 from shimbench.stats import Interval
 from tools.publish import blocks, parts, questions
 from tools.publish.__main__ import main
@@ -38,6 +39,12 @@ def root(tmp_path):
 def test_this_checkout_matches_its_results(capsys):
     assert main([str(ROOT), "--check"]) == 0, capsys.readouterr().err
     assert sum(path.stat().st_size for path in ROOT.glob("plots/*")) < 4_000_000
+
+
+def test_each_title_in_the_docs_fits_two_lines_at_full_size():
+    blocks.changes(sources := Sources(ROOT))
+    sizes = {draw.title_lines(frame.chart.title)[1] for frame in sources.figures.values()}
+    assert sizes == {draw.TITLE_POINTS}
 
 
 def test_each_title_quotes_one_of_its_figures_bars():

@@ -44,7 +44,7 @@ def lost(folder):
     return [key for *key, value in then if today.get(tuple(key)) != pytest.approx(value, rel=1e-5)]
 
 
-@pytest.mark.parametrize("name", folders())
+@pytest.mark.parametrize("name", [*folders()])
 def test_it_gives_the_estimates_that_its_release_gave(released, name):
     assert lost(released / name) == []
     report = catalogue.load(released / name)

@@ -37,6 +37,8 @@ class Question:
     quantity: str
     panels: dict[str, dict[str, Measure]]
     """By title, and then by row."""
+    every_version: bool = False
+    """Whether a machine gets a bar for each version of OpenSSL that it has."""
 
 
 @dataclass(frozen=True)
@@ -54,12 +56,12 @@ class Reading:
         return "" if self.estimate.interval.bounds else f" ({wording.TOO_FEW})"
 
 
-def readings(sources: Sources, measure: Measure) -> list[Reading]:
-    """One for each machine and version of OpenSSL, the newest machine's first."""
+def readings(sources: Sources, measure: Measure, every_version: bool = False) -> list[Reading]:
+    """One for each machine, from its main run, the newest machine's first."""
     found: dict[tuple[Path, str], Reading] = {}
     for machine in sources.machines:
         for reading in _on(sources, machine, measure):
-            found.setdefault((machine, reading.version), reading)
+            found.setdefault((machine, reading.version * every_version), reading)
     if not found:
         sources.missing.add(f"{measure.study}'s {measure.subject} in {measure.case!r}")
     return list(found.values())
@@ -89,7 +91,7 @@ def figure(sources: Sources, name: str, question: Question) -> str:
         (title, row, reading)
         for title, rows in question.panels.items()
         for row, measure in rows.items()
-        for reading in readings(sources, measure)
+        for reading in readings(sources, measure, question.every_version)
     ]
     if not (lead := readings(sources, question.lead)):
         return ""
@@ -111,7 +113,7 @@ def table(sources: Sources, rows: Mapping[str, Measure], kinds: Mapping[str, str
     """A column for each machine that `kinds` describes."""
 
     def cells_of(measure: Measure) -> Iterator[Cell]:
-        found = {r.machine.name: r.estimate.interval for r in reversed(readings(sources, measure))}
+        found = {r.machine.name: r.estimate.interval for r in readings(sources, measure)}
         word = cells.for_ratios(found.values())
         return (word(found[machine]) if machine in found else "–" for machine in kinds)
 
@@ -142,12 +144,9 @@ def _ratios(sources: Sources, question: Question) -> list[Interval]:
 
 
 def _sentence(subject: str, lead: Sequence[Reading], values: Sequence[str]) -> str:
-    machines = [reading.machine for reading in lead]
-    places = [
-        f"{value} on {reference.name(r.machine)}"
-        + f" with {r.version}" * (machines.count(r.machine) > 1)
-        for r, value in zip(lead, values, strict=True)
-    ]
+    places = (
+        f"{value} on {reference.name(r.machine)}" for r, value in zip(lead, values, strict=True)
+    )
     return f"{subject}: {', '.join(places)}."
 
 

@@ -155,7 +155,7 @@ QUESTIONS = {
         },
     ),
     "keygen": Question(
-        f"RSA-2048 key generation's speed with {SHIM_FAST}, against stock",
+        f"RSA-2048 key generation's speed with {SHIM_FAST}, against stock 3.6",
         KEYGEN,
         SPEED,
         {
@@ -166,6 +166,7 @@ QUESTIONS = {
             }
             for case in ("RSA-2048", "RSA-3072")
         },
+        every_version=True,
     ),
     "server": Question(
         f"nginx's RSA-2048 handshakes for each CPU-second with {SHIM_FAST}, against stock",
