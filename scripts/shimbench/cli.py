@@ -45,7 +45,11 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _complain(message: str, error: BaseException) -> None:
-    print(f"shimbench: {message}", *getattr(error, "__notes__", ()), sep="\n", file=sys.stderr)
+    from shimbench.present import terminal  # here, or it would delay every command's start
+
+    terminal.complain(message)
+    for note in getattr(error, "__notes__", ()):
+        print(note, file=sys.stderr)
 
 
 def _dispatch(argv: list[str]) -> int:

@@ -74,7 +74,7 @@ def test_exec_says_once_why_there_is_no_report(tmp_path, report, command, status
     _, only = " ".join(result.stderr.split()).split("shimbench: ")
     assert result.stderr.startswith("shimbench: ")
     assert line in only
-    assert max(map(len, result.stderr.splitlines())) <= 100
+    assert len(result.stderr.splitlines()) == 1
     assert result.returncode == status
     assert list(scratch.iterdir()) == []
 

@@ -136,7 +136,7 @@ def test_a_shim_from_before_shim_fast_is_refused(tmp_path, check, flag):
     ours, old = assets.shim_library(), tmp_path / "old.so"
     old.write_bytes(ours.read_bytes().replace(b"SHIM_FAST", b"SHIM_LATE"))
     status, printed = check("--baseline-shim", ours, flag, old)
-    assert (status, f"{flag} {old}: this shim is older than SHIM_FAST" in printed) == (2, True)
+    assert (status, f"{flag} {old}: no libshim.so, or older than SHIM_FAST" in printed) == (2, True)
 
 
 def test_any_study_is_gated_between_shims_and_against_a_stored_run(tmp_path, check):

@@ -134,6 +134,15 @@ def test_unlike_runs_are_refused_with_the_reason(tmp_path, compare, candidate, r
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.parametrize(
+    ("model", "shown"), [(17, "AMD EPYC (Zen 4)"), (8, "AMD EPYC (family 25, model 8)")]
+)
+def test_another_cpu_is_refused_even_if_it_has_the_same_name(compare, model, shown):
+    old, new = (Machine(f"AMD EPYC (family 25, model {n})", 1, [], "") for n in (1, model))
+    status, printed = compare(replace(quiet(), machine=old), replace(quiet(seed=2), machine=new))
+    assert (status, f"now {shown})" in printed) == (2, True), printed
+
+
 def test_a_size_or_configuration_that_the_runs_lack_is_named(tmp_path, capsys):
     cut = quiet(seed=2)
     del cut.configs[config_names.DEFAULTS]

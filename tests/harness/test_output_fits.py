@@ -49,6 +49,14 @@ def test_help_lists_checks_and_trends_fit(tmp_path, monkeypatch, capsys):
         assert (bool(printed), too_wide(printed)) == (True, []), command
 
 
+@pytest.mark.parametrize("on_a_screen", [True, False])
+def test_an_error_folds_on_a_screen_and_is_one_line_in_a_log(monkeypatch, capsys, on_a_screen):
+    monkeypatch.setattr("sys.stderr.isatty", lambda: on_a_screen)
+    assert cli.main(["nonesuch-" * 5]) == 2
+    printed = capsys.readouterr().err
+    assert (too_wide(printed) == [], printed.count("\n") > 1) == (on_a_screen, on_a_screen)
+
+
 def test_a_wide_table_goes_on_in_further_ones_and_loses_no_cell():
     numbers = [cells.plain(10**15 + n) for n in range(12)]
     shown = terminal.page([Table("", ["", *"abcdefghijkl"], [["word " * 30, *numbers]])])

@@ -99,8 +99,6 @@ def test_counts_that_contradict_a_switch_refuse_the_run(case):
 
 
 def test_unpatched_openssl_is_refused_with_the_mend(tmp_path):
-    (tmp_path / "libshim.so").touch()
-    flags = ["--openssl", shutil.which("openssl"), "--shim", "libshim.so"]
-    done = shimbench("run", "patched", *flags, cwd=tmp_path)
+    done = shimbench("run", "patched", "--openssl", shutil.which("openssl"), cwd=tmp_path)
     assert done.returncode == 2
     assert "make patched" in done.stderr

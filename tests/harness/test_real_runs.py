@@ -32,10 +32,11 @@ def no_figures(monkeypatch):
 
 def fake_shim(directory, report):
     """A library that switches nothing, and reports `report` if that is given."""
-    scalar = {"kernels": {"addsub": [{"name": "scalar", "runs": True}]}}
+    scalar = {"fast": "off", "kernels": {"addsub": [{"name": "scalar", "runs": True}]}}
     source = f"""
         #include <stdio.h>
         #include <stdlib.h>
+        const char known[] = "SHIM_FAST";
         __attribute__((destructor)) static void report(void) {{
             FILE *file = fopen(getenv("SHIM_REPORT") ?: "/dev/null", "a");
             fputs({json.dumps(json.dumps(report | scalar) if report else "")}, file);

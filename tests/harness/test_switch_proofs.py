@@ -23,7 +23,8 @@ def report(**changes):
         "addsub": {"kernel": "avx512", "word_loops": True, "calls": 5, "word_calls": 5},
         "inverse": {"calls": 0},
     }
-    return {section: fields | changes.get(section, {}) for section, fields in sound.items()}
+    changed = {section: fields | changes.get(section, {}) for section, fields in sound.items()}
+    return changed | {"fast": "off"}
 
 
 def test_a_sound_report_passes():

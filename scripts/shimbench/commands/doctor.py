@@ -56,7 +56,7 @@ def main(argv: list[str]) -> int:
 
 
 def _setting(target: Target) -> Iterator[Finding]:
-    yield Finding("CPU", machine.describe().cpu)
+    yield Finding("CPU", machine.describe().name)
     if (mask := children.passed_on().get(cpu_mask.VARIABLE)) is not None:
         yield Finding("", f"masked by {cpu_mask.VARIABLE}={mask}. Runs will say so.")
     yield Finding("openssl", f"{target.openssl.version}, {target.openssl.program}")

@@ -14,8 +14,9 @@ from shimbench.system.shared_folder import SharedFolder
 
 SUMMARY = "run one command under the shim"
 EXAMPLES = """\
-A switch that is not given keeps its SHIM_* variable, or else the shim's default. The exit status
-is the command's. If a report was asked for and none came, a message says why.
+It becomes the command, so the exit status and the signals are that one's. A switch that is not
+given keeps its SHIM_* variable, and an existing LD_PRELOAD stays first. If a report was asked for
+and none came, one line says why: from Linux 5.3 on, and unless the command is process 1.
 
 examples:
   shimbench exec --fast -- openssl speed rsa2048
@@ -96,4 +97,4 @@ def _watch(watch: reporting.Watch, folder: SharedFolder, command: int) -> None:
         if cause and not watch.refused:
             from shimbench.present import terminal  # here, or it would delay every command's start
 
-            os.write(STDERR, os.fsencode(terminal.filled(f"shimbench: {cause}.") + "\n"))
+            terminal.complain(f"{cause}.")

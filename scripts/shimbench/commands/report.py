@@ -21,6 +21,9 @@ examples:
   shimbench report runs/DIR --format markdown --out post    post/report.md and its figures
   shimbench report counts.json                         sum the lines that SHIM_REPORT wrote
   zcat counts.json.*.gz | shimbench report - --json
+
+In a sum, "RSA served" counts pairs of exponentiations, one for each private operation. "Others
+served" and "Declined" count the other exponentiations.
 """
 STDIN = "-"
 EXTENSIONS = {"markdown": "md", "terminal": "txt"}

@@ -65,6 +65,8 @@ class StoredBaseline:
     def require_comparable(self, candidate: Run) -> None:
         """Refuses with every reason. Reach is known, and checked, once the candidate has proofs."""
         then, now = _conditions(self.run), _conditions(candidate)
+        if then["CPU"] == now["CPU"]:  # one name covers several models
+            then["CPU"], now["CPU"] = self.run.machine.cpu, candidate.machine.cpu
         if then["command"] and then["command"] in redact.common([*self._titles, now["command"]]):
             now["command"] = then["command"]
         old, new = (run.settings.get("bits", []) for run in (self.run, candidate))
@@ -143,7 +145,7 @@ def _conditions(run: Run) -> dict[str, object]:
         hidden = "set"  # such a run keeps no value of the environment
     return {
         "study": run.study,
-        "CPU": run.machine.cpu,
+        "CPU": run.machine.name,
         "CPU features": sorted(run.machine.features),
         "OPENSSL_ia32cap": hidden,
         "prime count": settings.get("primes", 2),

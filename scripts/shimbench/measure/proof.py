@@ -56,7 +56,7 @@ def faults(config: Config, report: Json, exercised: Collection[str]) -> list[str
     """
     found = _blinding_faults(config, report) if "blinding" in exercised else []
     fast = config.env.get("SHIM_FAST", "off")
-    if report.get("fast", "off") != fast:
+    if report.get("fast") != fast:
         found.append(f"SHIM_FAST is {fast}, yet the shim does not say so")
     for switch, default in UNSET[fast].items():
         mode = config.env.get(f"SHIM_{switch.upper()}", default)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 import textwrap
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -35,7 +36,7 @@ def page(blocks: Iterable[Block]) -> str:
     console.width = min(console.width, WIDTH) if console.is_terminal else WIDTH
 
     def say(text: str, style: str = "") -> None:
-        console.print(Text(filled(printable(text), console.width), style), soft_wrap=True)
+        console.print(Text(_filled(printable(text), console.width), style), soft_wrap=True)
 
     with console.capture() as capture:
         for block in blocks:
@@ -49,7 +50,18 @@ def page(blocks: Iterable[Block]) -> str:
     return "".join(f"{line.rstrip()}\n" for line in capture.get().splitlines())
 
 
-def filled(text: str, width: int = WIDTH) -> str:
+def complain(message: str) -> None:
+    """Folded on a screen. In a log it stays one line, to be searched for."""
+    lines = f"shimbench: {message}".split("\n")
+    print(
+        *(map(_filled, lines) if sys.stderr.isatty() else lines),
+        sep="\n",
+        file=sys.stderr,
+        flush=True,
+    )
+
+
+def _filled(text: str, width: int = WIDTH) -> str:
     """A path, a flag or a `command` stays in one piece, to be copied."""
 
     def glued(command: re.Match[str]) -> str:
@@ -73,7 +85,7 @@ def _fitted(table: Table, room: int) -> Iterator[RichTable]:
         widths = [max(map(cell_len, column)) for column in zip(folded, *rows, strict=True)]
         if len(widths) == 2:
             first = min(widths[0], room // 2)
-            rows = [[name, filled(text, room - first - GAP)] for name, text in rows]
+            rows = [[name, _filled(text, room - first - GAP)] for name, text in rows]
             lines = [folded[1], *(line for _, text in rows for line in text.splitlines())]
             widths = [first, max(map(cell_len, lines))]
         elif sum(widths) + GAP * (len(widths) - 1) > room:

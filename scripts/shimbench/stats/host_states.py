@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-FASTEST, SLOWEST = QUARTERS = ("fastest quarter", "slowest quarter")
+FASTEST, SLOWEST = "fastest quarter", "slowest quarter"
+QUARTERS = (FASTEST, SLOWEST)
 MIN_ROUNDS = 24
 MIN_SPREAD = 1.15
 

@@ -24,8 +24,10 @@ def chosen_shim(given: Path | None, flag: str = "--shim") -> Path:
         return shim_library()
     if not given.is_file():
         raise InputError(f"{flag} {given}: no such file")
-    if b"SHIM_BLINDING" in (image := given.read_bytes()) and b"SHIM_FAST" not in image:
-        raise InputError(f"{flag} {given}: this shim is older than SHIM_FAST: build a later one")
+    if b"SHIM_FAST" not in given.read_bytes():
+        raise InputError(
+            f"{flag} {given}: no libshim.so, or older than SHIM_FAST: `make` builds one"
+        )
     return given.resolve()
 
 

@@ -4,7 +4,7 @@ import argparse
 import os
 from pathlib import Path
 
-from shimbench.errors import InputError
+from shimbench.errors import InputError, ShimbenchError
 from shimbench.system import openssl
 from shimbench.system.configs import Target
 
@@ -42,9 +42,7 @@ def _require_kernels(wanted: dict[str, str], shim: Path) -> None:
     """The shim refuses a bad name too, but only once the command has loaded libcrypto."""
     try:
         listed = Target(openssl.locate(), shim).listed_kernels
-    except InputError:  # there is no openssl to ask it in
-        return
-    if not listed:  # that openssl left no report
+    except ShimbenchError:  # there is no openssl in which it answers
         return
     for family, kernel in wanted.items():
         names = [each["name"] for each in listed[family]]

@@ -134,9 +134,8 @@ class Rows:
         for axes, (title, marks) in zip(grid.flat, self.panels.items(), strict=False):
             axes.set_title(title)
             extent = [x for mark in (self.marks if self.shared else marks) for x in mark.extent]
-            if scale.origin is not None and (
-                scale.origin or not scale.is_log(min(extent), max(extent))
-            ):
+            zero_has_no_place = scale.origin == 0 and scale.is_log(min(extent), max(extent))
+            if scale.origin is not None and not zero_has_no_place:
                 extent.append(scale.origin)
                 axes.axvline(scale.origin, color=theme.muted, linewidth=0.9, zorder=1)
             logs.add(scale.apply(axes, "x", min(extent), max(extent), ticks))
