@@ -6,6 +6,8 @@ from urllib.parse import unquote
 
 import pytest
 from harness_support import simulated_run
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 from matplotlib.figure import Figure
 from msgspec.structs import replace
 from PIL import Image
@@ -14,6 +16,7 @@ from shimbench import cli
 from shimbench.data import store
 from shimbench.data.config_names import OFF
 from shimbench.data.model import Build, Machine
+from shimbench.present.figures import scales
 from shimbench.present.figures.rows import Mark, Rows, noise_band
 from shimbench.present.figures.style import THEMES
 from shimbench.report import overlay, reports
@@ -127,3 +130,24 @@ def test_bars_of_ratios_mark_the_line_that_they_start_from():
     bar = Mark("row", Interval(9.8, (8.9, 11.0), 3), OFF)
     Rows("", {"": [bar]}, "Speed", bars=True).draw(figure, THEMES["light"])
     assert figure.axes[0].get_xticklabels()[0].get_text() == "1×"
+
+
+@pytest.mark.parametrize(
+    "scale",
+    [scales.PERCENT, scales.TIMES, scales.DURATION, scales.Scale(linear_to=4.5)],
+    ids=["percent", "times", "duration", "symlog"],
+)
+@settings(derandomize=True, database=None, deadline=None, max_examples=6)
+@given(st.lists(st.floats(1e-3, 1e11), min_size=1, max_size=3))
+@example([1.0])
+@example([2e6, 3e6])
+def test_any_range_is_drawn_with_its_marks_in_view(scale, values):
+    marks = [Mark(str(n), Interval(value, None, 1), OFF) for n, value in enumerate(values)]
+    figure = Figure()
+    Rows("", {"": marks}, "", scale=scale).draw(figure, THEMES["light"])
+    (axes,) = figure.axes
+    low, high = axes.get_xlim()
+    assert low < min(values) <= max(values) < high
+    assert any(
+        low <= tick.get_position()[0] <= high and tick.get_text() for tick in axes.get_xticklabels()
+    )

@@ -52,7 +52,7 @@ def amount(level: Interval, unit: str = "") -> str:
 def duration(ns: float) -> str:
     """Three digits and a unit: "1.25 ms"."""
     ns = float(f"{ns:.3g}")
-    power = min(max(int(math.log10(ns) // 3), 0), 3)
+    power = min(max(int(math.log10(abs(ns) or 1) // 3), 0), 3)
     return f"{ns / 1000**power:g} {('ns', 'µs', 'ms', 's')[power]}"
 
 
