@@ -134,7 +134,7 @@ def test_bars_of_ratios_mark_the_line_that_they_start_from():
 
 @pytest.mark.parametrize(
     "scale",
-    [scales.PERCENT, scales.TIMES, scales.DURATION, scales.Scale(linear_to=4.5)],
+    [scales.PERCENT, scales.TIMES, scales.DURATION, scales.Scale(origin=0, linear_to=4.5)],
     ids=["percent", "times", "duration", "symlog"],
 )
 @settings(derandomize=True, database=None, deadline=None, max_examples=6)

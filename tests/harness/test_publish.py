@@ -15,7 +15,7 @@ from shimbench.errors import InputError
 from shimbench.present.summary import Estimate
 from shimbench.report import draw
 from shimbench.stats import Interval
-from tools.publish import blocks, parts, questions
+from tools.publish import blocks, parts, plots, questions
 from tools.publish.__main__ import main
 from tools.publish.sources import Sources
 
@@ -36,13 +36,10 @@ def root(tmp_path):
     return tmp_path
 
 
-def test_this_checkout_matches_its_results(capsys):
-    assert main([str(ROOT), "--check"]) == 0, capsys.readouterr().err
+def test_this_checkout_matches_its_results_and_its_titles_fit_at_full_size():
+    sources = Sources(ROOT)
+    assert [*blocks.changes(sources), *plots.changes(sources)] == [], "run `make figures`"
     assert sum(path.stat().st_size for path in ROOT.glob("plots/*")) < 4_000_000
-
-
-def test_each_title_in_the_docs_fits_two_lines_at_full_size():
-    blocks.changes(sources := Sources(ROOT))
     sizes = {draw.title_lines(frame.chart.title)[1] for frame in sources.figures.values()}
     assert sizes == {draw.TITLE_POINTS}
 
@@ -99,10 +96,10 @@ def test_stale_missing_and_stray_figures_are_caught(root, capsys):
     (root / "README.md").write_text("\n".join(map(block, requests)))
     assert main([str(root)]) == 0
     assert "(plots/switches.png)" in (root / "README.md").read_text()
-    plots = root / "plots"
-    shutil.copy(plots / "switches.png", plots / "study-speed.png")
-    (plots / "study-speed-verify.png").rename(plots / "old.png")
-    Image.open(plots / "switches.png").save(plots / "switches.png", compress_level=1)
+    folder = root / "plots"
+    shutil.copy(folder / "switches.png", folder / "study-speed.png")
+    (folder / "study-speed-verify.png").rename(folder / "old.png")
+    Image.open(folder / "switches.png").save(folder / "switches.png", compress_level=1)
 
     assert main([str(root), "--check"]) == 1
     caught = {line.split()[0] for line in capsys.readouterr().err.splitlines()}

@@ -30,7 +30,7 @@ class Scale(NamedTuple):
         return quantity + f" ({remarks})" * bool(remarks)
 
     def is_log(self, low: float, high: float) -> bool:
-        return bool(self.linear_to) or 0 < low * self.log_from < high
+        return 0 < low * self.log_from < high
 
     def apply(
         self, axes: Axes, side: Literal["x", "y"], low: float, high: float, ticks: int
@@ -53,7 +53,7 @@ class Scale(NamedTuple):
         axis.set_major_locator(FixedLocator(sorted(marks)))
         axis.set_minor_locator(NullLocator())
         axis.set_major_formatter(lambda value, _: self.tick(value).replace("-", "−"))
-        return self.is_log(low, high)
+        return bool(self.linear_to) or self.is_log(low, high)
 
 
 def _percent(ratio: float) -> str:

@@ -136,7 +136,10 @@ class Leakage(Study):
             "Marks: the largest |t| over the crops. Small dots: the other crops. "
             "Grey band: no signal, which is no proof of constant time."
         )
-        axis, scale = "Welch's |t|, fixed against random secrets", scales.Scale(linear_to=THRESHOLD)
+        axis, scale = (
+            "Welch's |t|, fixed against random secrets",
+            scales.Scale(origin=0, linear_to=THRESHOLD),
+        )
         columns = ["", "timings", "a call, ns", "fixed − random, ns", "largest |t|", ""]
         return Summary(
             headline,
