@@ -76,7 +76,7 @@ def test_a_planted_leak_is_named_and_measured():
 def test_of_many_signals_one_is_named():
     summary = summary_with({*CONTROLS, "add avx2", "sub avx2", "gcd avx2", "gcd scalar"})
     strongest = max(summary.figures[""].marks[:6], key=lambda mark: mark.value.value)
-    assert f"signal in 4 of 6 tests, most in {strongest.row}." in summary.headline
+    assert f"signal in 4 of 6 tests, strongest in {strongest.row}." in summary.headline
 
 
 @pytest.mark.parametrize("leaks", [set(), {"sub avx2"}])

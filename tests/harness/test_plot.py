@@ -1,6 +1,7 @@
 """Overlays, subsets, titles and sizes, and reports written to a folder."""
 
 import dataclasses
+import itertools
 import re
 from urllib.parse import unquote
 
@@ -151,3 +152,29 @@ def test_any_range_is_drawn_with_its_marks_in_view(scale, values):
     assert any(
         low <= tick.get_position()[0] <= high and tick.get_text() for tick in axes.get_xticklabels()
     )
+
+
+def test_ticks_never_overprint_and_a_dots_number_stays_beside_it():
+    def drawn(values, scale):
+        marks = [Mark("a rather long name of a row", Interval(v, None, 1), OFF) for v in values]
+        figure = Figure(figsize=(10, 3), layout="constrained")
+        Rows("", {"one": marks, "two": marks}, "", scale=scale).draw(figure, THEMES["light"])
+        figure.draw_without_rendering()
+        return figure.axes[0]
+
+    for values in ([0.3, 9e5], [12, 3e3], [1e5, 1e6]):
+        axes = drawn(values, scales.Scale(origin=0, log_from=30))
+        low, high = axes.get_xlim()
+        shown = [t for t in axes.get_xticklabels() if low <= t.get_position()[0] <= high]
+        boxes = [tick.get_window_extent() for tick in shown]
+        assert len(boxes) > 1
+        assert not any(one.overlaps(other) for one, other in itertools.pairwise(boxes))
+    assert [text.xy[0] for text in drawn([0.85], scales.PERCENT).texts] == [0.85]
+
+
+def test_a_title_in_capitals_stays_within_the_figure(stored):
+    run = stored("run")
+    assert cli.main(["plot", str(run), "--title", "WWW " * 20]) == 0
+    with Image.open(run / "speed.png") as image:
+        edge = image.convert("L").crop((image.width - 15, 0, image.width, 120))
+    assert edge.getextrema() == (255, 255)

@@ -95,9 +95,10 @@ def tables(group: Group) -> list[Table]:
             filter(None, [e.verdict, "step" * stepped])
         )
         ratios = [cells.change(e.points[s].ratio) if s in e.points else "" for s in group.subjects]
-        row = [e.started[:16].replace("T", " "), e.commit or "", e.openssl, *ratios, result]
+        when = f"{e.started[:16].replace('T', ' ')} {e.commit or ''}"
+        row = [when, e.openssl.removeprefix("OpenSSL "), result, *ratios]
         by_cpu.setdefault(e.conditions.cpu, []).append(row)
-    columns = ["UTC", "commit", "", *(f"{s.case}: {s.label}" for s in group.subjects), ""]
+    columns = ["UTC, commit", "OpenSSL", "", *(f"{s.case}: {s.label}" for s in group.subjects)]
     return [
         Table(f"{group.study} on {cpu}: speed against the {group.against}", columns, rows)
         for cpu, rows in by_cpu.items()

@@ -52,7 +52,7 @@ class Four(Speeds):
         """Its title reads out the two rows of `main` that differ from stock in one switch."""
         off, simd = (wording.finding(self.ratio(config, main)) for config in (OFF, ON_SIMD))
         kernel = self.effect_labels["addsub-effect"]
-        title = f"{subject}, blinding off against stock: {off}. With {kernel}: {simd}."
+        title = f"{subject}, blinding off: {off}. Blinded, with {kernel}: {simd}."
         return Rows(title, {text: self.by_side(case) for case, text in titles.items()}, AXIS)
 
 

@@ -87,9 +87,19 @@ def images(
         # The one bundled font draws a box for a character that it lacks. The tables have it.
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
         figure = Figure(figsize=(width, height), dpi=dpi)
-        for number, line in enumerate(heading, 1):
-            y = 1 - (MARGIN + TITLE_LINE * (number - 0.3)) / height
-            figure.text(left, y, line, fontsize=points, fontweight="bold")
+        lines = [
+            figure.text(
+                left,
+                1 - (MARGIN + TITLE_LINE * (n + 0.7)) / height,
+                line,
+                size=points,
+                weight="bold",
+            )
+            for n, line in enumerate(heading)
+        ]
+        widest = max((line.get_window_extent().width for line in lines), default=0) / dpi
+        for line in lines if widest > width - 2 * MARGIN else ():  # as one in capitals may be
+            line.set_fontsize(points * (width - 2 * MARGIN) / widest)
         figure.text(
             left, 1 - (head - 0.17) / height, "\n".join(key), fontsize=9.5, color=theme.muted
         )

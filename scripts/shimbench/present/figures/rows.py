@@ -129,7 +129,8 @@ class Rows:
         widest = max(len(line) for _, label, _ in labels for line in label.split("\n"))
         inches = (9.5 - LETTER * widest) / self._grid[1] - 0.2
         room = min(0.5, (LETTER * max(map(len, texts.values())) + 0.15) / inches)
-        ticks = max(3, round(1.3 * inches * (1 - room)))
+        longest = max(len(scale.tick(round(x))) for mark in self.marks for x in mark.extent)
+        ticks = max(2, round(inches * (1 - room) / (LETTER * max(longest, 6) + 0.2)))
         grid, logs = figure.subplots(*self._grid, sharey=True, squeeze=False), set()
         for axes, (title, marks) in zip(grid.flat, self.panels.items(), strict=False):
             axes.set_title(title)
@@ -168,6 +169,8 @@ class Rows:
     def _draw_mark(
         self, axes: Axes, mark: Mark, y: float, origin: float, text: str, theme: Theme
     ) -> None:
+        from matplotlib.patheffects import withStroke
+
         (colour, marker, hatch), value, part = look(mark.look), mark.value.value, mark.part
         if mark.band:
             axes.fill_betweenx([y - 0.5, y + 0.5], *mark.band, color=theme.band, lw=0, zorder=0)
@@ -193,6 +196,8 @@ class Rows:
                 axes.plot(value, y, marker if part is None else "o", color=colour, markersize=6.5)
         line = theme.text if self.bars or mark.others else colour
         axes.plot(mark.value.ends, [y, y], color=line, linewidth=1.2 if line == theme.text else 2.2)
-        end = max(mark.value.ends[1], part or 0, *mark.others, origin)
+        end = max(mark.value.ends[1], part or -math.inf, *mark.others, *[origin] * self.bars)
         gap = (4 if self.bars else 7, -0.5)
-        axes.annotate(text, (end, y), gap, textcoords="offset points", va="center", fontsize=9)
+        label = axes.annotate(text, (end, y), gap, textcoords="offset points", va="center", size=9)
+        if not self.bars:  # it may cross the origin's line
+            label.set_path_effects([withStroke(linewidth=3, foreground=theme.background)])

@@ -47,7 +47,10 @@ class Scale(NamedTuple):
             set_scale("log")
             decades, first = math.log10(high / low), math.floor(math.log10(low))
             steps = next((s for s in ((1, 2, 5), (1, 3)) if decades * len(s) <= ticks), (1,))
-            marks = [step * 10.0 ** (first + n) for n in range(int(decades) + 3) for step in steps]
+            powers = range(
+                first, first + int(decades) + 3, max(1, math.ceil(decades / (ticks + 1)))
+            )
+            marks = [step * 10.0**power for power in powers for step in steps]
         elif self.origin is not None:  # the line that bars start from needs its tick
             marks = [self.origin, *(m for m in marks if abs(m - self.origin) > (high - low) / 12)]
         axis.set_major_locator(FixedLocator(sorted(marks)))

@@ -206,7 +206,7 @@ def _headline(findings: list[Finding]) -> tuple[str, str]:
     short = found = f"No timing signal in any of {len(kernels)} tests of the shim's code."
     if signals:
         count = f"A timing signal in {len(signals)} of {len(kernels)} tests"
-        short = found = f"{count}, most in {signals[0].label}."
+        short = found = f"{count}, strongest in {signals[0].label}."
         if len(signals) <= NAMED_SIGNALS:
             found = f"{count}: {'; '.join(f.label for f in signals)}."
     if any(f.signal for f in findings if f.operation == "clock"):
