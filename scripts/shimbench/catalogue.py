@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from shimbench import studies
-from shimbench.data import store
 from shimbench.gate import builds, check_file
 from shimbench.measure.study import Study
 from shimbench.report.reports import Report
@@ -19,9 +18,7 @@ def find(name: str) -> Study:
 
 def load(path: Path) -> Report:
     """A run, a check, or a run with the check that made it."""
-    checked = (path / check_file.FILE).is_file()
-    run = None if checked and not (path / store.RUN_FILE).exists() else store.load(path)
-    check = check_file.load(path, run)
+    run, check = check_file.load_with_run(path)
     if check and not (run and run.rounds):
         return Report(path, check.as_run(), check.as_summary())
     assert run

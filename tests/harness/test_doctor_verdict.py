@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness_support import ROOT, SHIMBENCH, compile_c, environment, script
+from harness_support import ROOT, SHIMBENCH, compile_c, environment, script, unwrapped
 
 from shimbench import cli
 from shimbench.measure import fast_verdict, hyperfine
@@ -47,7 +47,7 @@ def doctor(*launcher, **env):
     assert done.stderr == ""
     # Only a path is left whole.
     assert all(len(line) <= 100 or len(line.split()) <= 2 for line in done.stdout.splitlines())
-    return done.returncode, *(" ".join(part.split()) for part in done.stdout.split("\n\n"))
+    return done.returncode, *(unwrapped(part) for part in done.stdout.split("\n\n"))
 
 
 def test_it_opens_with_what_shim_fast_does():

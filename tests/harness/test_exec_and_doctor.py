@@ -8,7 +8,16 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness_support import ROOT, SHIMBENCH, compile_c, environment, lto_stand_in, script, shimbench
+from harness_support import (
+    ROOT,
+    SHIMBENCH,
+    compile_c,
+    environment,
+    lto_stand_in,
+    script,
+    shimbench,
+    unwrapped,
+)
 
 from shimbench import cli
 from shimbench.system import assets, configs, openssl, reporting
@@ -71,7 +80,7 @@ LOAD = "import ctypes, os; ctypes.CDLL('libcrypto.so.3'); "
 def test_exec_says_once_why_there_is_no_report(tmp_path, report, command, status, line):
     (scratch := tmp_path / "scratch").mkdir()
     result = shimbench("exec", "--report", report, *command, cwd=tmp_path, TMPDIR=str(scratch))
-    _, only = " ".join(result.stderr.split()).split("shimbench: ")
+    _, only = unwrapped(result.stderr).split("shimbench: ")
     assert result.stderr.startswith("shimbench: ")
     assert line in only
     assert len(result.stderr.splitlines()) == 1

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness_support import SHIMBENCH, environment, simulated_run
+from harness_support import SHIMBENCH, environment, simulated_run, unwrapped
 
 from shimbench import cli
 from shimbench.data import store
@@ -151,7 +151,7 @@ def test_a_damaged_line_is_warned_of(summed, kind):
 
 def test_a_long_warning_fits_the_screen(report):
     errors = report((THREE * 40 + DAMAGE["torn"]) * 20)[2]
-    assert " ".join(errors.split()).endswith("at lines 121, 242, 363, 484, 605 and 15 more")
+    assert unwrapped(errors).endswith("at lines 121, 242, 363, 484, 605 and 15 more")
     assert max(map(len, errors.splitlines())) <= 100
 
 

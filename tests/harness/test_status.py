@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 import shim_support
-from harness_support import SHIMBENCH, environment
+from harness_support import SHIMBENCH, environment, unwrapped
 from hook_support import accelerating_shim
 from shim_support import SHIM, clean_env, upstream
 
@@ -91,7 +91,7 @@ def status(capsys):
         text = capsys.readouterr().out
         assert max(map(len, text.splitlines())) <= 100
         assert cli.main(["status", "--json", *map(str, pids)]) == expect
-        return json.loads(capsys.readouterr().out) | {"text": " ".join(text.split())}
+        return json.loads(capsys.readouterr().out) | {"text": unwrapped(text)}
 
     return ask
 
@@ -279,7 +279,7 @@ def test_a_scribbled_beacon_gives_an_answer_and_no_crash(start, capsys, fill):
             os.pwrite(memory.fileno(), fill * 8, data.start + word)
             assert cli.main(["status", str(service.pid)]) in (0, 1)
             os.pwrite(memory.fileno(), intact, data.start)
-    assert "a release that this shimbench can't read" in " ".join(capsys.readouterr().out.split())
+    assert "a release that this shimbench can't read" in unwrapped(capsys.readouterr().out)
 
 
 @pytest.mark.parametrize("pid", ["4194305", "9" * 30])

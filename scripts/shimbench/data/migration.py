@@ -43,18 +43,12 @@ def run(stored: Run) -> Run:
     if stored.study == "modexp" and "operations" not in settings:
         stored.notes.append("With auto, each process chose anew, so one may differ from its proof.")
     for name, config in stored.configs.items():
-        if (
-            RENAMED.get(name, name) in RENAMED.values()
-            and SPELLED_OUT.items() <= config.env.items()
-        ):
+        if _new(name) in RENAMED.values() and SPELLED_OUT.items() <= config.env.items():
             config.env = {"SHIM_BLINDING": "on", "SHIM_FAST": "on"}
     if stored.study == "builds":
         _builds(stored)
     for name, value in UNSTORED.get(stored.study, {}).items():
         settings.setdefault(name, value)
-
-    def new(name: str) -> str:
-        return RENAMED.get(name, name)
 
     label = (
         "SHIM_FAST" if "constant-time" in (stored.study, settings.get("study")) else LABELS[FAST]
@@ -62,19 +56,19 @@ def run(stored: Run) -> Run:
     return replace(
         stored,
         configs={
-            new(name): replace(config, label=label) if name in RENAMED else config
+            _new(name): replace(config, label=label) if name in RENAMED else config
             for name, config in stored.configs.items()
         },
-        proofs=[replace(proof, config=new(proof.config)) for proof in stored.proofs],
-        commands={new(name): lines for name, lines in stored.commands.items()},
-        samples={key._replace(config=new(key.config)): s for key, s in stored.samples.items()},
+        proofs=[replace(proof, config=_new(proof.config)) for proof in stored.proofs],
+        commands={_new(name): lines for name, lines in stored.commands.items()},
+        samples={key._replace(config=_new(key.config)): s for key, s in stored.samples.items()},
     )
 
 
 def _builds(stored: Run) -> None:
     """Once, `openssl speed` timed every job, and the baseline had no name."""
     settings, (old, *_) = stored.settings, stored.configs.values()
-    settings["configs"] = [RENAMED.get(name, name) for name in settings["configs"]]
+    settings["configs"] = [_new(name) for name in settings["configs"]]
     shim = f" with libshim.so (SHA-256 {old.shim.sha256[:8]})" if old.shim else ""
     settings.setdefault("baseline", old.openssl.version + shim)
     if "study" not in settings and "by_speed" not in settings:
@@ -86,7 +80,11 @@ def check(document: Json, origin: Json) -> Json:
     """Of a check.json. `origin` has its time, commit, machine and OpenSSL, in case it has not."""
     comparisons = [
         {"threshold_percent": document["threshold_percent"], **each}
-        | {"config": RENAMED.get(each["config"], each["config"])}
+        | {"config": _new(each["config"])}
         for each in document["comparisons"]
     ]
     return {"baseline": "", **origin, **document, "comparisons": comparisons}
+
+
+def _new(name: str) -> str:
+    return RENAMED.get(name, name)

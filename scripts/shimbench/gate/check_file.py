@@ -113,6 +113,13 @@ def dumps(record: Record) -> str:
     return json.dumps(document, indent=1, allow_nan=False) + "\n"
 
 
+def load_with_run(path: Path) -> tuple[Run | None, Record | None]:
+    """At least one of the two. A check that measured nothing has no run."""
+    alone = (path / FILE).is_file() and not (path / store.RUN_FILE).exists()
+    run = None if alone else store.load(path)
+    return run, load(path, run)
+
+
 def load(directory: Path, run: Run | None = None) -> Record | None:
     """None if no check was made there. `run` is the one stored beside it."""
     if not (file := directory / FILE).is_file():

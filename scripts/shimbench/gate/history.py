@@ -72,8 +72,7 @@ def load(places: Iterable[Path], threshold: float) -> list[Entry]:
 
 
 def _entry(directory: Path) -> Entry:
-    run = store.load(directory) if (directory / store.RUN_FILE).exists() else None
-    check = check_file.load(directory, run)
+    run, check = check_file.load_with_run(directory)
     if not check:
         assert run
         entry = Entry(directory, run.started, run.commit, run.openssl.version, _conditions(run))
