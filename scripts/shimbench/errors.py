@@ -20,6 +20,9 @@ class ShimbenchError(Exception):
 class MeasurementError(ShimbenchError):
     """A child failed, or a switch did not take effect."""
 
+    config: str | None = None
+    """The name of the configuration that failed, where that is known."""
+
 
 class InputError(ShimbenchError):
     """Bad usage, or a file that cannot be used."""

@@ -8,7 +8,7 @@ from shimbench.data import store
 from shimbench.data.config_names import DEFAULTS, FOUR, STOCK
 from shimbench.data.model import IMPORTED, MAIN_BITS, Run
 from shimbench.errors import InputError, MeasurementError
-from shimbench.gate import builds, check_file, ratios
+from shimbench.gate import blame, builds, check_file, ratios
 from shimbench.gate.rule import MARGINS, Comparison
 from shimbench.measure import naming
 from shimbench.measure.schedules import RATE, case_name
@@ -37,7 +37,8 @@ def load(path: Path) -> Run:
 
 class StoredBaseline:
     def __init__(self, args: argparse.Namespace) -> None:
-        self.run = run = load(args.baseline_run)
+        with blame.the_baseline():
+            self.run = run = load(args.baseline_run)
         # The command at hand is the stored one if it would have got the same title, by any naming.
         namings = [naming.Naming(), naming.Naming(show=True)] * bool(args.own_command)
         self._titles = [each.settings(args.own_command, args.load)["title"] for each in namings]

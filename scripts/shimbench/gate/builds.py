@@ -10,7 +10,7 @@ from shimbench.arguments import percentage
 from shimbench.data.config_names import DEFAULTS, FAST, STOCK
 from shimbench.data.model import MAIN_BITS, Json, Run, Sample
 from shimbench.errors import InputError
-from shimbench.gate import comparisons, in_process, sides
+from shimbench.gate import blame, comparisons, in_process, sides
 from shimbench.gate.comparisons import jobs
 from shimbench.gate.outcome import Outcome
 from shimbench.gate.rule import THRESHOLD, Rule
@@ -37,6 +37,13 @@ OTHER_LIBRARY = "the probe cannot load this OpenSSL's libcrypto"
 def report(path: Path, run: Run) -> reports.Report:
     """Of a run of this study or any other."""
     return reports.of_run(path, run, STUDY if run.study == NAME else None)
+
+
+def baseline_of(args: argparse.Namespace, candidate: Target) -> Target:
+    with blame.the_baseline():
+        baseline = sides.baseline(args, candidate)
+    sides.require_two(args, baseline, candidate)
+    return baseline
 
 
 class Builds(Study):
@@ -71,7 +78,7 @@ class Builds(Study):
 
     def plan(self, args: argparse.Namespace, target: Target) -> Plan:
         names = _config_names(args)
-        baseline = sides.baseline(args, target)
+        baseline = baseline_of(args, target)
         settings = {
             "bits": sizes(args.bits, [MAIN_BITS], openssl_speed.SIZES),
             "seconds": whole_seconds(args.seconds, 1),
@@ -83,8 +90,10 @@ class Builds(Study):
             "looks": [],
             "baseline": sides.describe(args, baseline),
         }
-        old = sides.switches(baseline) if args.baseline_shim or names != [STOCK] else []
-        new = [] if args.no_shim else sides.switches(target)
+        with blame.the_baseline():
+            old = sides.switches(baseline) if args.baseline_shim or names != [STOCK] else []
+        with blame.side(CANDIDATE):
+            new = [] if args.no_shim else sides.switches(target)
         sides.require_no_loss(old, new)
         offered = {
             side: {config.name: config for config in [build.plain(STOCK, "stock"), *shimmed]}
@@ -109,7 +118,8 @@ class Builds(Study):
         small = [bits for bits in settings["bits"] if bits <= in_process.LARGEST_KEY]
         if KERNELS in names and probed:
             fast = in_process.rsa_jobs([FAST], small, settings["operations"])
-            every = in_process.kernel_jobs(baseline, target, fast)
+            with blame.the_baseline():
+                every = in_process.kernel_jobs(baseline, target, fast)
             kernels = [job for job in every if job.config in offered[BASELINE] and job not in rsa]
         asked_for_speed = args.baseline_openssl or args.seconds or args.schedule
         by_speed = bool(asked_for_speed or not probed or small != settings["bits"])
@@ -117,7 +127,12 @@ class Builds(Study):
         settings["in_process"] = [list(job) for job in rsa * (not by_speed) + kernels]
 
         timed = list(dict.fromkeys([*settings["configs"], *(job.config for job in kernels)]))
-        self._untimed = [sides.on_side(CANDIDATE, c) for c in new if c.name not in timed]
+        self._untimed = [
+            sides.on_side(side, config)
+            for side, shimmed in ((BASELINE, old), (CANDIDATE, new))
+            for config in shimmed
+            if config.name not in timed
+        ]
         configs = [sides.on_side(side, offered[side][name]) for name in timed for side in offered]
         copies = all(map(sides.identical, configs[::2], configs[1::2]))
         notes += ["The baseline and the candidate are identical copies."] * copies
@@ -126,7 +141,7 @@ class Builds(Study):
         return Plan(configs, {RATE: METRICS[RATE]}, settings, rounds, limit, notes)
 
     def prove(self, session: Session) -> None:
-        """The candidate's switches are all proved, timed or not."""
+        """Each side's switches are all proved, timed or not."""
         configs = [*session.configs, *self._untimed]
         if probed := jobs(session.settings, "in_process"):
             in_process.prove(session, configs, probed)

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from shimbench import studies
 from shimbench.data import store
+from shimbench.data.config_names import STOCK, STOCK_AGAIN
 from shimbench.data.model import Run, now
 from shimbench.errors import InputError, MeasurementError
-from shimbench.gate import baseline_run, builds, comparisons, formats, ratios
+from shimbench.gate import baseline_run, blame, builds, comparisons, formats, ratios
 from shimbench.gate.check_file import Origin, Record
 from shimbench.gate.outcome import Outcome
 from shimbench.gate.rule import LOOKS, QUICK_LOOKS, Comparison, Rule
@@ -34,17 +35,19 @@ class Check:
     def make(self) -> tuple[Record, Path]:
         """Saves the verdict, also that of a failed measurement, and says where."""
         args, started = self._args, now()
+        controls: tuple[str, ...] = ()
         try:
             if args.baseline_run:
                 outcome = self._against_stored()
             elif args.baseline_shim or args.baseline_openssl or args.baseline_command:
                 outcome = self._against_build()
             else:
+                controls = STOCK, STOCK_AGAIN
                 outcome = self._against_stock()
         except MeasurementError as error:
+            outcome = Outcome(self._rule, failure=blame.failure(error, controls))
             for note in getattr(error, "__notes__", ()):  # a command's output is never stored
                 print(note, file=sys.stderr)
-            outcome = Outcome(self._rule, failure=str(error))
         origin = (
             Origin.of(self._run) if self._run else Origin("", assets.commit(), machine.describe())
         )

@@ -16,7 +16,7 @@ from shimbench.gate import sides
 from shimbench.gate.rule import MARGINS
 from shimbench.measure import key_files, proof, turns
 from shimbench.measure.schedules import RATE, case_name
-from shimbench.measure.session import Round, Session
+from shimbench.measure.session import Round, Session, attributed
 from shimbench.system import assets, children, machine
 from shimbench.system.configs import Config, Target
 
@@ -101,9 +101,14 @@ def measure(session: Session, round_: Round, jobs: Sequence[Job]) -> Iterator[Sa
             for job in round_.shuffled(job for job in jobs if job.config == name):
                 yield from _take_turns(round_, workers, job)
             for config, worker in workers:
-                maps = Path(f"/proc/{worker.process.pid}/maps").read_bytes()
-                if config.shim and os.fsencode(config.shim) not in maps:
-                    raise MeasurementError(f"shim not loaded: {config.label} ran without it")
+                _require_shim(config, worker)
+
+
+def _require_shim(config: Config, worker: turns.Worker) -> None:
+    maps = Path(f"/proc/{worker.process.pid}/maps").read_bytes()
+    if config.shim and os.fsencode(config.shim) not in maps:
+        with attributed(config.name):
+            raise MeasurementError(f"shim not loaded: {config.label} ran without it")
 
 
 def _on_fresh_copies(session: Session, round_: Round) -> list[Config]:
@@ -128,7 +133,8 @@ def _take_turns(
     """Each place's median is of the passes' ratios, since the host's speed jumps between passes."""
     times: dict[str, list[float]] = {config.name: [] for config, _ in workers}
     for config, worker in turns.in_turns(round_, workers, job.turns):
-        times[config.name] += map(float, worker.turn(job.case, job.warm_up, TURN_SECONDS))
+        with attributed(config.name):
+            times[config.name] += map(float, worker.turn(job.case, job.warm_up, TURN_SECONDS))
     passes = [*zip(*times.values(), strict=True)]
     places = [
         sorted(passes[i :: job.cycle], key=lambda ns: ns[0] / ns[1]) for i in range(job.cycle)

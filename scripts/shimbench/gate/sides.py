@@ -39,22 +39,28 @@ def forcing(target: Target, family: str, kernel: str) -> Config:
 
 
 def baseline(args: argparse.Namespace, candidate: Target) -> Target:
-    """The candidate, with what the flags replace. One file twice is refused; a copy is not."""
+    """The candidate, with what the flags replace."""
     build, shim = candidate.openssl, candidate.shim
-    pairs = []
     if args.baseline_openssl:
-        build = openssl.locate(args.baseline_openssl)
-        pairs.append([b.libcrypto or b.program for b in (build, candidate.openssl)])
+        build = openssl.locate(args.baseline_openssl, "--baseline-openssl")
     if args.baseline_shim:
         shim = assets.chosen_shim(args.baseline_shim, "--baseline-shim")
-        pairs.append([shim, candidate.shim.resolve()])
+    return Target(build, shim)
+
+
+def require_two(args: argparse.Namespace, baseline: Target, candidate: Target) -> None:
+    """One file twice is refused; a copy is not."""
+    pairs = []
+    if args.baseline_openssl:
+        pairs.append([t.openssl.libcrypto or t.openssl.program for t in (baseline, candidate)])
+    if args.baseline_shim:
+        pairs.append([baseline.shim, candidate.shim.resolve()])
     for old, new in pairs:
         if old == new:
             raise InputError(
                 f"the baseline and the candidate resolve to one file, {old}: name two builds, "
                 "or a copy if you mean to compare a build with itself"
             )
-    return Target(build, shim)
 
 
 def describe(args: argparse.Namespace, baseline: Target) -> str:

@@ -11,8 +11,8 @@ from shimbench import studies
 from shimbench.data.config_names import STOCK
 from shimbench.data.model import Run, Sample
 from shimbench.errors import InputError
-from shimbench.gate import sides
-from shimbench.gate.builds import Builds
+from shimbench.gate import blame, sides
+from shimbench.gate.builds import Builds, baseline_of
 from shimbench.gate.comparisons import side_of
 from shimbench.gate.sides import BASELINE, CANDIDATE
 from shimbench.measure.session import Round, Session
@@ -28,12 +28,14 @@ class TwoSides(Builds):
         self._sessions: dict[str, Session] = {}
 
     def plan(self, args: argparse.Namespace, target: Target) -> Plan:
-        baseline, before = sides.baseline(args, target), copy.copy(args)
+        baseline, before = baseline_of(args, target), copy.copy(args)
         before.openssl = args.baseline_openssl or args.openssl
         before.shim = args.baseline_shim or args.shim
         before.own_command = args.baseline_command or args.own_command
-        old = self._studies[BASELINE].plan(before, baseline)
-        new = self._studies[CANDIDATE].plan(args, target)
+        with blame.side(CANDIDATE):  # first, so that a bad flag is not laid to the baseline
+            new = self._studies[CANDIDATE].plan(args, target)
+        with blame.the_baseline():
+            old = self._studies[BASELINE].plan(before, baseline)
         sides.require_no_loss(old.configs, new.configs)
         self._configs = {BASELINE: old.configs, CANDIDATE: new.configs}
 
@@ -67,7 +69,8 @@ class TwoSides(Builds):
             run = side_of(session.run, side)
             run.configs = {config.name: config.record() for config in configs}
             own = dataclasses.replace(session, run=run, configs=configs, scratch=scratch)
-            self._studies[side].prove(own)
+            with blame.side(side):
+                self._studies[side].prove(own)
             self._sessions[side] = own
         self._gather(session.run)
         sides.require_same_reach(*(own.run for own in self._sessions.values()))
@@ -75,7 +78,8 @@ class TwoSides(Builds):
     def measure(self, session: Session, round_: Round) -> Iterator[Sample]:
         for side in round_.shuffled(sides.BOTH):
             own, same_choices = self._sessions[side], Round.of(session.run.seed, round_.index)
-            samples = list(self._studies[side].measure(own, same_choices))
+            with blame.side(side):
+                samples = list(self._studies[side].measure(own, same_choices))
             own.run.add_round(samples)
             yield from (s._replace(config=sides.name(side, s.config)) for s in samples)
         self._gather(session.run)

@@ -9,7 +9,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from shimbench.errors import InputError, MeasurementError
-from shimbench.measure.session import Round, Session
+from shimbench.measure.session import Round, Session, attributed
 from shimbench.system import children
 from shimbench.system.configs import Config
 
@@ -81,5 +81,6 @@ def times(
     timed = command_line(command, export, runs, "--warmup=1")
     env = round_.environment(config)
     session.record(config, timed, env)
-    children.run(timed, env, cpu=session.cpu, timeout=30 + 5 * runs)
+    with attributed(config.name):
+        children.run(timed, env, cpu=session.cpu, timeout=30 + 5 * runs)
     return [1000 * seconds for seconds in read(export).wall]

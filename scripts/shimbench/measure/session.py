@@ -19,6 +19,16 @@ from shimbench.system.redact import Redactor
 T = TypeVar("T")
 
 
+@contextlib.contextmanager
+def attributed(config: str) -> Iterator[None]:
+    """A failure in the block is that configuration's, unless it names one already."""
+    try:
+        yield
+    except MeasurementError as error:
+        error.config = error.config or config
+        raise
+
+
 @dataclass(frozen=True)
 class Round:
     """One pass over all configurations. Its random choices depend on (seed, index) alone."""
@@ -82,9 +92,17 @@ class Session:
         """
         directory = Path(tempfile.mkdtemp(dir=self.scratch))
         trace = children.LoaderTrace(directory)
-        yield config.environment() | trace.env | {"SHIM_REPORT": str(directory / "report")}
+        with attributed(config.name):
+            yield config.environment() | trace.env | {"SHIM_REPORT": str(directory / "report")}
+            self._accept(config, proof.read_report(directory / "report"), trace, exercised)
 
-        report = proof.read_report(directory / "report")
+    def _accept(
+        self,
+        config: Config,
+        report: Json | None,
+        trace: children.LoaderTrace,
+        exercised: Collection[str],
+    ) -> None:
         if config.shim and report is None:
             raise MeasurementError(
                 f"shim not loaded: {config.label} left no report. Is {config.shim} a libshim, "
@@ -98,7 +116,9 @@ class Session:
         self.run.proofs.append(Proof(config.name, library, report))
 
     def require_library(self, config: Config, loaded: set[Path]) -> None:
-        if loaded != {config.openssl.libcrypto} - {None}:
+        if loaded == {config.openssl.libcrypto} - {None}:
+            return
+        with attributed(config.name):
             raise MeasurementError(
                 f"program/library mismatch: {config.label} loaded "
                 f"{', '.join(sorted(map(str, loaded))) or 'no libcrypto'} instead of "

@@ -7,9 +7,11 @@ from pathlib import Path
 
 from shimbench.arguments import positive_float, positive_int, split_command
 from shimbench.data import store
+from shimbench.data.config_names import STOCK
 from shimbench.data.model import Json, Run, now
 from shimbench.errors import InputError
 from shimbench.measure.naming import Naming
+from shimbench.measure.session import attributed
 from shimbench.measure.study import Plan, Study
 from shimbench.system import assets, children, machine, openssl
 from shimbench.system.configs import Target
@@ -59,7 +61,8 @@ def planned(
     """The study's plan, and its run without rounds, for `runner.proven`."""
     if (args.rounds or 0) > store.MAX_ROUNDS:
         raise InputError(f"--rounds {args.rounds}: a run holds at most {store.MAX_ROUNDS:,}")
-    chosen = target(args)
+    with attributed(STOCK):
+        chosen = target(args)
     plan = study.plan(args, chosen)
     return plan, Run(
         study=name,

@@ -19,7 +19,7 @@ from typing import Protocol, TypeVar
 
 from shimbench.data.model import Metric, Sample
 from shimbench.errors import MeasurementError
-from shimbench.measure.session import Round, Session
+from shimbench.measure.session import Round, Session, attributed
 from shimbench.system import assets, children, machine
 from shimbench.system.configs import Config
 
@@ -53,7 +53,8 @@ def running(
         for config in round_.shuffled(configs):
             env = follow(config, round_.environment(config))
             session.record(config, command(config), env)
-            started.append((config, stack.enter_context(start(config, env))))
+            with attributed(config.name):
+                started.append((config, stack.enter_context(start(config, env))))
         yield started
         for config, child in started:
             session.require_library(config, children.mapped_libcrypto(child.process))
@@ -156,7 +157,8 @@ class Turns:
             for case in round_.shuffled(self.cases):
                 # A case's turns stay together, so that they meet the host in one state.
                 for config, worker in in_turns(round_, workers, self.repeats):
-                    result = worker.turn(case, warm_up, self.seconds)
+                    with attributed(config.name):
+                        result = worker.turn(case, warm_up, self.seconds)
                     if isinstance(result, str):
                         session.note(f"Skipped {config.label}: {result}.")
                     else:

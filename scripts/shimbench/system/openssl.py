@@ -56,9 +56,9 @@ THE_COMMANDS = OpenSSL(Path("/openssl"), "the command's own OpenSSL", (), None)
 """Stands for whichever a user's command will turn out to load."""
 
 
-def locate(name: str | Path | None = None) -> OpenSSL:
+def locate(name: str | Path | None = None, flag: str = "--openssl") -> OpenSSL:
     """Takes a program, a build tree or an installation prefix; by default, `openssl` on PATH."""
-    program = _program(os.fspath(name or "openssl"))
+    program = _program(os.fspath(name or "openssl"), flag)
     own_libraries = _own_libraries(program)
     with tempfile.TemporaryDirectory(prefix="shimbench-") as directory:
         trace = children.LoaderTrace(Path(directory))
@@ -93,12 +93,12 @@ def require_distinct(builds: Sequence[OpenSSL]) -> None:
             )
 
 
-def _program(name: str) -> Path:
+def _program(name: str, flag: str) -> Path:
     places = [name, *(f"{name}/{inside}/openssl" for inside in ("apps", "bin"))]
     for place in places:
         if found := shutil.which(place):
             return Path(found).resolve()
-    raise InputError(f"{name}: no such executable: install openssl, or name one with --openssl")
+    raise InputError(f"{name}: no such executable: install openssl, or name one with {flag}")
 
 
 def _own_libraries(program: Path) -> Path | None:

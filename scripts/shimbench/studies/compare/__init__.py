@@ -15,7 +15,7 @@ from shimbench.data.model import Build, Json, Library, Metric, Proof, Run, Sampl
 from shimbench.errors import InputError, MeasurementError
 from shimbench.measure import hyperfine, kernel_share, naming, own_counts, proof
 from shimbench.measure.own_command import OwnCommand
-from shimbench.measure.session import Round, Session
+from shimbench.measure.session import Round, Session, attributed
 from shimbench.measure.study import Plan, Study, sizes
 from shimbench.present.summary import Summary
 from shimbench.studies.compare import share as compare_share
@@ -126,14 +126,16 @@ class Compare(Study):
         self._readable_shim = session.cleanup.enter_context(SharedFolder()).readable(shimmed.shim)
         for config in session.configs:
             try:
-                reports[config.name] = self._counted(session, config)
+                with attributed(config.name):
+                    reports[config.name] = self._counted(session, config)
             except MeasurementError as error:
                 if config.name == STOCK_AGAIN and not self._command.prepare:
                     error.add_note("Its first run succeeded. --prepare can undo what a run leaves.")
                 raise
         report = reports[SHIM]
         assert report
-        library = self._judge(session, shimmed, report)
+        with attributed(SHIM):
+            library = self._judge(session, shimmed, report)
 
         # OpenSSL's path and CPU settings may come from the environment, so they are dropped.
         run.openssl = Build("", f"OpenSSL {report['libcrypto']['version']}", [])
@@ -148,17 +150,21 @@ class Compare(Study):
                 "SHIMBENCH_PADDING": "x" * round_.rng.randrange(4096)
             }
             session.record(config, self._command.naming.stored(self._command.words), config.env)
-            if self._command.load:
-                yield Sample(config.name, SERVER, CPU_TIME, [1000 * self._command.once(env).cpu])
-            else:
-                wall, cpu = self._command.timed(env, session.settings["seconds"], self._one_run)
-                yield Sample(config.name, COMMAND, WALL_TIME, [1000 * s for s in wall])
-                yield Sample(config.name, COMMAND, CPU_TIME, [1000 * cpu])
+            with attributed(config.name):
+                yield from self._timed(config, env, session.settings["seconds"])
         if self._probing and compare_share.is_due(round_.index):
             yield from self._share(session)
 
     def summarise(self, run: Run) -> Summary:
         return summary.summarise(run)
+
+    def _timed(self, config: Config, env: dict[str, str], seconds: float) -> Iterator[Sample]:
+        if self._command.load:
+            yield Sample(config.name, SERVER, CPU_TIME, [1000 * self._command.once(env).cpu])
+        else:
+            wall, cpu = self._command.timed(env, seconds, self._one_run)
+            yield Sample(config.name, COMMAND, WALL_TIME, [1000 * s for s in wall])
+            yield Sample(config.name, COMMAND, CPU_TIME, [1000 * cpu])
 
     def _environment(self, config: Config) -> dict[str, str]:
         env = self._env | dict(config.env)
