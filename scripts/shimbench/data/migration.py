@@ -83,6 +83,8 @@ def check(document: Json, origin: Json) -> Json:
         | {"config": _new(each["config"])}
         for each in document["comparisons"]
     ]
+    if "kernels" not in document:  # its commit may be libshim's, whatever it measured
+        document = {**document, "commit": origin["commit"], "kernels": None, "metrics": []}
     return {"baseline": "", **origin, **document, "comparisons": comparisons}
 
 
