@@ -13,6 +13,7 @@ from shimbench.gate import builds, formats
 from shimbench.gate.check import Check
 from shimbench.gate.check_file import Record
 from shimbench.measure import set_up
+from shimbench.studies.compare.summary import CPU_TIME, WALL_TIME
 
 SUMMARY = "fail if a candidate is slower than a baseline, or a switch stopped working"
 EXAMPLES = """\
@@ -25,8 +26,10 @@ examples:
 
 With --study or a command, --help adds the flags that go with it. Between shims, --seconds or
 --schedule has `openssl speed` time RSA, as it always does keys above 4096 bits.
-exit codes: 0 pass, 1 regression or failed measurement, 2 refused, 3 inconclusive
+exit codes: 0 pass, 1 regression or failed measurement, 2 refused or broken baseline,
+3 inconclusive
 """
+METRICS = {"wall": WALL_TIME, "cpu": CPU_TIME}
 
 
 def main(argv: list[str]) -> int:
@@ -61,7 +64,24 @@ def parse(argv: list[str]) -> argparse.Namespace:
         openssl="the candidate OpenSSL (default: on PATH)",
         shim="the candidate libshim.so (default: ours)",
     )
-    add("--commit", metavar="ID", help="the candidate's, for `trend` (default: shimbench's own)")
+    add(
+        "--require",
+        nargs="+",
+        action="extend",
+        default=[],
+        type=str.lower,
+        metavar="KERNEL",
+        help="exit 2 unless these are timed; each is FAMILY=NAME, such as modexp=ifma",
+    )
+    add("--metric", choices=METRICS, help="judge a command by this time alone (default: both)")
+    add(
+        "--same-output",
+        action="store_true",
+        help="fail unless the command, or a server's load, prints what it does with the baseline",
+    )
+    add(
+        "--commit", metavar="ID", help="the candidate's, for `trend` (default: our shim's, or none)"
+    )
     add("--format", choices=formats.FORMATS, default="terminal", help="of standard output")
     add("--json", dest="format", action="store_const", const="json", help="--format json")
     if study := _study(flags, command):
@@ -71,7 +91,8 @@ def parse(argv: list[str]) -> argparse.Namespace:
     if command and args.study not in (None, "compare"):
         parser.error(f"--study {args.study} takes no command: drop one or the other")
     args.study, args.own_command, args.gating = study, command, True
-    if fault := _fault(args):
+    args.metric = METRICS.get(args.metric)
+    if fault := _fault(args) or _idle_flag(args):
         parser.error(fault)
     return args
 
@@ -87,6 +108,19 @@ def _study(flags: list[str], command: list[str]) -> str | None:
         with contextlib.suppress(InputError):  # the check will say what is wrong with it
             name = store.load(args.baseline_run).study
     return name if name in studies.names() else None
+
+
+def _idle_flag(args: argparse.Namespace) -> str | None:
+    """One that cannot apply to this check."""
+    if args.require and args.no_shim:
+        return "--no-shim times no kernel: drop it, or --require"
+    if args.same_output and args.baseline_run:
+        return "--same-output: a stored run holds no output: use --baseline-command"
+    unreadable = args.baseline_run and not args.study  # the check will say so
+    for flag, given in (("--metric", args.metric), ("--same-output", args.same_output)):
+        if given and args.study != "compare" and not unreadable:
+            return f"{flag} is for a command: name one after --, or drop the flag"
+    return None
 
 
 def _fault(args: argparse.Namespace) -> str | None:

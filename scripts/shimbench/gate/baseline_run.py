@@ -8,7 +8,7 @@ from shimbench.data import store
 from shimbench.data.config_names import DEFAULTS, FOUR, STOCK
 from shimbench.data.model import IMPORTED, MAIN_BITS, Run
 from shimbench.errors import InputError, MeasurementError
-from shimbench.gate import blame, builds, check_file, ratios
+from shimbench.gate import blame, builds, check_file, commits, kernels, ratios
 from shimbench.gate.rule import MARGINS, Comparison
 from shimbench.measure import naming
 from shimbench.measure.schedules import RATE, case_name
@@ -32,6 +32,10 @@ def load(path: Path) -> Run:
         raise InputError(f"{path} has no ratios to stock: name a run made by `shimbench run`")
     if run.study == "speed" and (missing := [c for c in SPEED_CONFIGS if c not in run.configs]):
         raise InputError(f"{path}: damaged: it lacks the configuration {missing[0]}")
+    try:
+        kernels.coverage(run, dict.fromkeys(run.configs, ()))
+    except (KeyError, TypeError, AttributeError):
+        raise InputError(f"{path}: damaged: a proof's list of kernels is unreadable") from None
     return run
 
 
@@ -43,6 +47,7 @@ class StoredBaseline:
         namings = [naming.Naming(), naming.Naming(show=True)] * bool(args.own_command)
         self._titles = [each.settings(args.own_command, args.load)["title"] for each in namings]
         self._operations = list(dict.fromkeys(args.operations))
+        self._metric = args.metric
         sizes = run.settings.get("bits", [])
         usual = [MAIN_BITS] if run.study == "speed" and MAIN_BITS in sizes else sizes
         self.bits = sorted(set(args.bits or usual))
@@ -50,14 +55,16 @@ class StoredBaseline:
             name for name, config in run.configs.items() if config.shim or name in SPEED_CONFIGS
         ]
         judged = args.configs or (SPEED_CONFIGS if run.study == "speed" else shimmed)
-        self._configs = list(dict.fromkeys(judged))
-        if unknown := [name for name in self._configs if name not in shimmed]:
+        self.configs = list(dict.fromkeys(judged))
+        if unknown := [name for name in self.configs if name not in shimmed]:
             raise InputError(f"--configs {unknown[0]}: the stored run has {', '.join(shimmed)}")
 
     @property
     def name(self) -> str:
-        commit = f" at {self.run.commit}" * bool(self.run.commit)
-        return f"the {self.run.study} run of {self.run.started[:10]}{commit}"
+        commit = commits.of(self.run)
+        return f"the {self.run.study} run of {self.run.started[:10]}" + f" at {commit}" * bool(
+            commit
+        )
 
     @property
     def caveats(self) -> list[str]:
@@ -86,7 +93,7 @@ class StoredBaseline:
                 f"cannot compare: the runs differ in {'; '.join(reasons)}. "
                 f"Store a baseline under the same conditions{label}."
             )
-        for name in self._configs:  # on one CPU, this means that a kernel was lost or gained
+        for name in self.configs:  # on one CPU, this means that a kernel was lost or gained
             config = candidate.configs.get(name)
             if config and config.env != self.run.configs[name].env:
                 raise MeasurementError(
@@ -103,8 +110,8 @@ class StoredBaseline:
         then, now = (ratios.against_stock(r, study.summarise(r)) for r in (self.run, candidate))
         found = [
             Comparison(key.config, each.label, each.case, each.logs, then[key].logs, margin)
-            for key, each in now.items()
-            if key.config in self._configs and key in then
+            for key, each in ratios.by_metric(now, self._metric).items()
+            if key.config in self.configs and key in then
         ]
         if not found:
             raise InputError(f"the two runs of {candidate.study} share no ratio to stock")
@@ -123,20 +130,14 @@ class StoredBaseline:
                 logs(self.run, name, case),
             )
             for case in (case_name(size, op) for size in self.bits for op in self._operations)
-            for name in self._configs
+            for name in self.configs
         ]
 
 
 def _kernels(run: Run) -> set[str]:
     """Those that its shim says it can run."""
-    listed = (proof.report.get("kernels", {}) for proof in run.proofs if proof.report)
-    return {
-        f"the {family} kernel {kernel['name']}"
-        for families in listed
-        for family, kernels in families.items()
-        for kernel in kernels
-        if kernel["runs"]
-    }
+    listed = kernels.listed(run)
+    return {f"the {name.replace('=', ' kernel ')}" for name in listed if not listed[name]}
 
 
 def _conditions(run: Run) -> dict[str, object]:

@@ -1,7 +1,7 @@
 """Whose failure it is. The baseline's says nothing of the candidate, so it is bad input."""
 
 import contextlib
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 from shimbench.errors import InputError, MeasurementError, ShimbenchError
 from shimbench.gate import sides
@@ -33,10 +33,10 @@ def side(name: str) -> Iterator[None]:
         raise
 
 
-def failure(error: MeasurementError, controls: Collection[str] = ()) -> str:
-    """The text of a failed check, unless the baseline failed. `controls` stand for a baseline."""
+def failure(error: MeasurementError) -> str:
+    """The text of a failed check, unless the baseline failed."""
     if error.config is None:
         return str(error)
-    if error.config.startswith(sides.name(sides.BASELINE, "")) or error.config in controls:
+    if error.config.startswith(sides.name(sides.BASELINE, "")):
         raise broken_baseline(error) from None
     return f"the candidate is broken: {error}"

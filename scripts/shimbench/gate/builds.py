@@ -15,7 +15,7 @@ from shimbench.gate.comparisons import jobs
 from shimbench.gate.outcome import Outcome
 from shimbench.gate.rule import THRESHOLD, Rule
 from shimbench.gate.sides import BASELINE, CANDIDATE
-from shimbench.measure import proof, schedules
+from shimbench.measure import proof, schedules, turns
 from shimbench.measure.schedules import METRICS, RATE
 from shimbench.measure.session import Round, Session
 from shimbench.measure.study import Plan, Study, sizes, whole_seconds
@@ -90,10 +90,12 @@ class Builds(Study):
             "looks": [],
             "baseline": sides.describe(args, baseline),
         }
-        with blame.the_baseline():
-            old = sides.switches(baseline) if args.baseline_shim or names != [STOCK] else []
-        with blame.side(CANDIDATE):
+        required = [kernel.replace("=", "-") for kernel in getattr(args, "require", ())]
+        with blame.side(CANDIDATE):  # first, since what the sides share is the candidate's
             new = [] if args.no_shim else sides.switches(target)
+        with blame.the_baseline():
+            both = args.baseline_shim or names != [STOCK] or required
+            old = sides.switches(baseline) if both else []
         sides.require_no_loss(old, new)
         offered = {
             side: {config.name: config for config in [build.plain(STOCK, "stock"), *shimmed]}
@@ -105,7 +107,7 @@ class Builds(Study):
             if refusing := [side for side in offered if name not in offered[side]]:
                 raise InputError(f"--configs {name}: the {refusing[0]}'s shim refuses that here")
 
-        probed = (KERNELS in names or not args.baseline_openssl) and all(
+        probed = (KERNELS in names or bool(required) or not args.baseline_openssl) and all(
             in_process.can_follow(configs[STOCK]) for configs in offered.values()
         )
         notes = [f"The kernels were not timed: {OTHER_LIBRARY}."] * (
@@ -121,6 +123,10 @@ class Builds(Study):
             with blame.the_baseline():
                 every = in_process.kernel_jobs(baseline, target, fast)
             kernels = [job for job in every if job.config in offered[BASELINE] and job not in rsa]
+        # What cannot be added here, the check refuses once it has seen the proofs.
+        forced = (c.name for c in old if c.name in required and c.name.startswith(sides.FAMILIES))
+        added = [in_process.forced_job(name) for name in forced if probed]
+        kernels += [job for job in added if job not in kernels]
         asked_for_speed = args.baseline_openssl or args.seconds or args.schedule
         by_speed = bool(asked_for_speed or not probed or small != settings["bits"])
         settings["by_speed"] = [list(job) for job in rsa * by_speed]
@@ -143,6 +149,8 @@ class Builds(Study):
     def prove(self, session: Session) -> None:
         """Each side's switches are all proved, timed or not."""
         configs = [*session.configs, *self._untimed]
+        if len({config.shim for config in configs if config.shim}) == 1:  # the candidate's
+            configs.sort(key=lambda config: config.name.startswith(BASELINE))
         if probed := jobs(session.settings, "in_process"):
             in_process.prove(session, configs, probed)
         else:
@@ -156,6 +164,9 @@ class Builds(Study):
             return replace(session.run, proofs=proofs)
 
         sides.require_same_reach(proved(session.configs[::2]), proved(session.configs[1::2]))
+        if session.settings["bits"] != [MAIN_BITS]:
+            for config in (config for config in session.configs[1::2] if config.shim):
+                _count_timed_work(session, config)
 
     def measure(self, session: Session, round_: Round) -> Iterator[Sample]:
         """`speed` times one pair at a time: the fewer share a second, the less a tick weighs."""
@@ -169,7 +180,14 @@ class Builds(Study):
 
     def summarise(self, run: Run) -> Summary:
         rule = Rule(run.settings["threshold"], run.settings["looks"])
-        result = Outcome(rule, rule.judge(comparisons.of(run)), baseline=run.settings["baseline"])
+        compared = comparisons.of(run)
+        result = Outcome(
+            rule,
+            rule.judge(compared),
+            baseline=run.settings["baseline"],
+            kernels=comparisons.coverage(run, compared),
+            metrics=comparisons.metrics(run, run.settings.get("metric")),
+        )
         metric, estimates = "speed" if "study" in run.settings else RATE, []
         for comparison, ratio, *_ in result.findings:
             old, new = sides.pair(comparison.config)
@@ -180,6 +198,25 @@ class Builds(Study):
         )
         tables, notes = [result.table], result.remarks
         return Summary(result.headline, method, tables, estimates, [], notes, {"": result.figure})
+
+
+def _count_timed_work(session: Session, config: Config) -> None:
+    """Switches are proved at one size, but a kernel ran only if it serves those that are timed.
+
+    The proofs under a configuration's name are what `kernels.coverage` goes by.
+    """
+    proofs, settings = session.run.proofs, session.settings
+    first = next(each for each in proofs if each.config == config.name)
+    proofs += [replace(first, config=f"{config.name}-switches")]
+    first.report = None
+    if cases := in_process.cases_of(config, jobs(settings, "in_process")):
+        turns.Turns("gate", cases, keyed=True).prove(session, (), [config])
+    # From 3.2 on, `speed` generates keys before it exits, which takes minutes for the largest.
+    generates = "encrypt" in openssl_speed.operations(config.openssl)
+    for bits in settings["bits"] if in_process.cases_of(config, jobs(settings, "by_speed")) else ():
+        if bits <= in_process.LARGEST_KEY or not generates:
+            with session.proving(config, ()) as env:
+                openssl_speed.run_untimed(openssl_speed.job(config, env, bits, 1))
 
 
 def _config_names(args: argparse.Namespace) -> list[str]:

@@ -10,6 +10,8 @@ from msgspec import Meta, Struct
 
 from shimbench.data import migration, store
 from shimbench.data.model import UNKNOWN_MACHINE, Build, Machine, Run
+from shimbench.gate import commits, comparisons
+from shimbench.gate.kernels import Coverage
 from shimbench.gate.outcome import Outcome
 from shimbench.gate.rule import Comparison, Finding, Rule, Verdict
 from shimbench.present.summary import Estimate, Summary
@@ -26,12 +28,13 @@ Percent = Annotated[float, Meta(ge=0, lt=100)]
 class Origin(Struct):
     started: str
     commit: str | None
+    """Of the thing measured."""
     machine: Machine
     openssl: str = UNKNOWN_OPENSSL
 
     @classmethod
     def of(cls, run: Run) -> "Origin":
-        return cls(run.started, run.commit, run.machine, run.openssl.version)
+        return cls(run.started, commits.of(run), run.machine, run.openssl.version)
 
 
 class _Row(Struct):
@@ -53,6 +56,8 @@ class _Outcome(Struct):
     comparisons: list[_Row]
     context: list[str]
     notes: list[str]
+    kernels: Coverage | None
+    metrics: list[str]
 
 
 class Record(NamedTuple):
@@ -62,13 +67,15 @@ class Record(NamedTuple):
     def as_run(self) -> Run:
         """Without rounds: what a report needs to stand beside the others."""
         origin = msgspec.structs.asdict(self.origin)
+        origin["commit"] = None  # a run's is libshim's
         origin["openssl"] = Build("", self.origin.openssl, [])
         return Run(study=STUDY, command=["shimbench", STUDY], finished=True, **origin)
 
     def as_summary(self) -> Summary:
         outcome = self.outcome
         if outcome.failure:
-            return Summary(outcome.headline, "The check failed before it measured anything.")
+            method = "The check failed before it measured anything."
+            return Summary(outcome.headline, method, notes=outcome.remarks)
         estimates = [
             Estimate(f.comparison.config, f.comparison.case, "speed", f.ratio, baseline="baseline")
             for f in outcome.findings
@@ -81,6 +88,7 @@ class Record(NamedTuple):
         """What the run cannot work out from its own samples."""
         if self.outcome.failure:
             summary.headline = self.outcome.headline
+            summary.notes += [note for note in self.outcome.remarks if note not in summary.notes]
         elif run.study != "builds":
             summary.headline += f" {self.outcome.headline}"
             self._show(summary, figure="check")
@@ -97,7 +105,7 @@ def dumps(record: Record) -> str:
         _Row(c.config, c.label, c.case, ratio.value, ratio.bounds, ratio.rounds, threshold, verdict)
         for c, ratio, verdict, threshold in outcome.findings
     ]
-    remarks = [*outcome.context], [*outcome.notes]
+    remarks = [*outcome.context], [*outcome.notes], outcome.kernels, [*outcome.metrics]
     stored = _Outcome(
         outcome.failure, outcome.baseline, rule.threshold, [*rule.looks], rows, *remarks
     )
@@ -131,14 +139,20 @@ def load(directory: Path, run: Run | None = None) -> Record | None:
         stored, origin = msgspec.convert(document, _Outcome), msgspec.convert(document, Origin)
         if not (stored.comparisons or stored.failure):
             raise ValueError("it has neither comparisons nor a failure")
+        compared = [Comparison(row.config, row.label, row.case, ()) for row in stored.comparisons]
+        if run and compared and not stored.kernels:
+            stored.kernels = comparisons.coverage(run, compared)
     findings = [
         Finding(
-            Comparison(row.config, row.label, row.case, ()),
+            comparison,
             Interval(row.ratio, row.interval, row.rounds),
             row.verdict,
             row.threshold_percent,
         )
-        for row in stored.comparisons
+        for comparison, row in zip(compared, stored.comparisons, strict=True)
     ]
     rule, remarks = Rule(stored.threshold_percent, stored.looks), (stored.context, stored.notes)
-    return Record(Outcome(rule, findings, stored.failure, *remarks, stored.baseline), origin)
+    outcome = Outcome(
+        rule, findings, stored.failure, *remarks, stored.baseline, stored.kernels, stored.metrics
+    )
+    return Record(outcome, origin)

@@ -1,6 +1,6 @@
 """What a run of two builds compares, from the stored run alone."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from shimbench import studies
 from shimbench.data.model import Json, Run
 from shimbench.errors import InputError
-from shimbench.gate import ratios, sides
+from shimbench.gate import kernels, ratios, sides
 from shimbench.gate.in_process import Job
 from shimbench.gate.rule import MARGINS, Comparison
 from shimbench.measure.schedules import RATE
@@ -27,6 +27,35 @@ def of(run: Run) -> list[Comparison]:
         label = sides.label(job.config, run.configs[new].env)
         found.append(Comparison(job.config, label, job.case, logs, None, job.margin, job in probed))
     return found
+
+
+def coverage(run: Run, compared: Iterable[Comparison]) -> kernels.Coverage | None:
+    """Of the candidate's kernels, in a run of any study."""
+    timed: dict[str, list[str]] = {}
+    for each in compared:
+        timed.setdefault(each.config, []).append(each.case)
+    prefix = sides.name(sides.CANDIDATE, "")
+    own = [
+        replace(proof, config=proof.config.removeprefix(prefix))
+        for proof in run.proofs
+        if not proof.config.startswith(sides.name(sides.BASELINE, ""))
+    ]
+    return kernels.coverage(replace(run, proofs=own), timed)
+
+
+def planned(run: Run) -> list[Comparison]:
+    """Those that `of` will give, without rounds. A study's cases are not known yet."""
+    if "study" in run.settings:
+        return [Comparison(config, "", "", ()) for config in run.settings["configs"]]
+    timed = jobs(run.settings, "by_speed") + jobs(run.settings, "in_process")
+    return [Comparison(job.config, "", job.case, ()) for job in timed]
+
+
+def metrics(run: Run, chosen: str | None) -> list[str]:
+    """Those by which a user's command is judged. Empty for any other run."""
+    if "compare" not in (run.study, run.settings.get("study")):
+        return []
+    return [name for name, m in run.metrics.items() if m.better and chosen in (None, name)]
 
 
 def jobs(settings: Json, timer: str) -> list[Job]:
@@ -74,7 +103,7 @@ def _of_a_study(run: Run) -> list[Comparison]:
             [after - before for before, after in zip(old[key].logs, series.logs, strict=True)],
             margin=MARGINS.get(name, 0),
         )
-        for key, series in new.items()
+        for key, series in ratios.by_metric(new, run.settings.get("metric")).items()
         if key.config in configs and key in old and len(old[key].logs) == len(series.logs)
     ]
     if not found:

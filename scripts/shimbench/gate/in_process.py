@@ -75,19 +75,30 @@ def kernel_jobs(baseline: Target, candidate: Target, rsa: Sequence[Job]) -> list
         jobs
         + [*rsa]
         + [
-            Job(sides.forcing(candidate, family, kernel).name, CASES[family][0], MARGINS[family])
+            forced_job(sides.forcing(candidate, family, kernel).name)
             for family in sides.FAMILIES
             for kernel in baseline.kernels_of(family)
         ]
     )
 
 
+def forced_job(config: str) -> Job:
+    """For one of `sides.forcing`."""
+    family = config.partition("-")[0]
+    return Job(config, CASES[family][0], MARGINS[family])
+
+
+def cases_of(config: Config, jobs: Sequence[Job]) -> list[str]:
+    return [job.case for job in jobs if config.name in sides.pair(job.config)]
+
+
 def prove(session: Session, configs: Sequence[Config], jobs: Sequence[Job]) -> None:
     bits = session.settings["bits"]
-    key_files.stage(session, {MAIN_BITS, *(size for size in bits if size <= LARGEST_KEY)})
+    old, new = session.configs[:2]  # the first one's OpenSSL makes the keys
+    with attributed(new.name if old.openssl == new.openssl else old.name):
+        key_files.stage(session, {MAIN_BITS, *(size for size in bits if size <= LARGEST_KEY)})
     for config in configs:
-        own = [j.case for j in jobs if config.name in sides.pair(j.config)]
-        cases = [case_name(MAIN_BITS, "sign"), *own]
+        cases = [case_name(MAIN_BITS, "sign"), *cases_of(config, jobs)]
         turns.Turns("gate", cases, keyed=True).prove(session, proof.EVERY_SWITCH, [config])
 
 

@@ -4,13 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from shimbench.errors import Exit
+from shimbench.gate.kernels import Coverage
 from shimbench.gate.rule import Finding, Rule, Verdict, overall
 from shimbench.present import cells, wording
 from shimbench.present.figures import scales
 from shimbench.present.figures.rows import Mark, Rows
 from shimbench.present.summary import Table
+from shimbench.studies.compare.summary import CPU_TIME, WALL_TIME
 
 MAX_ROWS = 24
+CLOCKS = {WALL_TIME: "wall-clock time", CPU_TIME: "CPU time"}
 STATUS = {"pass": Exit.OK, "fail": Exit.FAILED, "inconclusive": Exit.INCONCLUSIVE}
 
 
@@ -24,6 +27,9 @@ class Outcome:
     notes: Sequence[str] = ()
     baseline: str = ""
     """Names it, once it is known."""
+    kernels: Coverage | None = None
+    metrics: Sequence[str] = ()
+    """By which a user's command was judged."""
 
     @property
     def verdict(self) -> Verdict:
@@ -38,17 +44,28 @@ class Outcome:
         if self.failure:
             return f"Fail: {self.failure}"
         if self.verdict == "pass" and self._thresholds_differ:
-            return "Pass: nothing measured is slower than the baseline by more than its threshold."
+            return self._passed("slower than the baseline by more than its threshold")
         alike = [finding for finding in self.findings if finding.verdict == self.verdict]
         worst = min(alike, key=lambda finding: finding.ratio.value / (100 - finding.threshold))
         limit = f"more than {worst.threshold:g}% slower than the baseline"
         if self.verdict == "pass":
-            return f"Pass: nothing measured is {limit}."
+            return self._passed(limit)
         subject = f"{worst.comparison.case} ({worst.comparison.label})"
         change = wording.change(worst.ratio)
         if self.verdict == "fail":
             return f"Fail: {subject} is {limit}: {change}."
         return f"Inconclusive: cannot tell whether {subject} is {limit}: {change}."
+
+    def _passed(self, limit: str) -> str:
+        text = f"Pass: nothing measured is {limit}{self._clocks}."
+        if self.kernels and 0 < (ran := len(self.kernels.ran)) < len(self.kernels.every):
+            return f"{text} It timed {ran} of {len(self.kernels.every)} kernels."
+        return text + " It timed none of the shim's kernels." * bool(self.kernels and not ran)
+
+    @property
+    def _clocks(self) -> str:
+        named = " or ".join(CLOCKS.get(metric, metric) for metric in self.metrics)
+        return f" by {named}" * bool(named)
 
     @property
     def method(self) -> str:
@@ -104,6 +121,8 @@ class Outcome:
         advice = "More rounds may decide it: raise --time-limit or --rounds."
         return [
             *[f"Baseline: {self.baseline}."] * bool(self.baseline),
+            *[f"Judged{self._clocks.replace(' or ', ' and ')}."] * bool(self.metrics),
+            *(self.kernels.sentences if self.kernels else ()),
             *[self.method] * bool(self.findings),
             *self.notes,
             *[advice] * (self.verdict == "inconclusive"),

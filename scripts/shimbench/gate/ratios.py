@@ -53,6 +53,11 @@ def levels(run: Run, configs: Collection[str]) -> dict[Key, Series]:
     return _with_metrics(found)
 
 
+def by_metric(found: dict[Key, Series], metric: str | None) -> dict[Key, Series]:
+    """Those that --metric leaves."""
+    return {key: series for key, series in found.items() if metric in (None, key.metric)}
+
+
 def _with_metrics(found: dict[Key, Series]) -> dict[Key, Series]:
     metrics = Counter((key.config, key.case) for key in found)
     return {

@@ -17,6 +17,7 @@ from shimbench.gate.comparisons import side_of
 from shimbench.gate.sides import BASELINE, CANDIDATE
 from shimbench.measure.session import Round, Session
 from shimbench.measure.study import Plan
+from shimbench.studies.compare import Compare
 from shimbench.system.configs import Config, Target
 
 
@@ -32,7 +33,7 @@ class TwoSides(Builds):
         before.openssl = args.baseline_openssl or args.openssl
         before.shim = args.baseline_shim or args.shim
         before.own_command = args.baseline_command or args.own_command
-        with blame.side(CANDIDATE):  # first, so that a bad flag is not laid to the baseline
+        with blame.side(CANDIDATE):  # first, since what the sides share is the candidate's
             new = self._studies[CANDIDATE].plan(args, target)
         with blame.the_baseline():
             old = self._studies[BASELINE].plan(before, baseline)
@@ -69,11 +70,14 @@ class TwoSides(Builds):
             run = side_of(session.run, side)
             run.configs = {config.name: config.record() for config in configs}
             own = dataclasses.replace(session, run=run, configs=configs, scratch=scratch)
-            with blame.side(side):
-                self._studies[side].prove(own)
             self._sessions[side] = own
+        for side in (CANDIDATE, BASELINE):
+            with blame.side(side):
+                self._studies[side].prove(self._sessions[side])
         self._gather(session.run)
-        sides.require_same_reach(*(own.run for own in self._sessions.values()))
+        runs = [own.run for own in self._sessions.values()]
+        if all(any(config.shim for config in run.configs.values()) for run in runs):
+            sides.require_same_reach(*runs)
 
     def measure(self, session: Session, round_: Round) -> Iterator[Sample]:
         for side in round_.shuffled(sides.BOTH):
@@ -83,6 +87,12 @@ class TwoSides(Builds):
             own.run.add_round(samples)
             yield from (s._replace(config=sides.name(side, s.config)) for s in samples)
         self._gather(session.run)
+
+    def printed(self, config: Config) -> bytes:
+        """As `Compare.printed`, on that configuration's side."""
+        study = self._studies[config.name.partition("-")[0]]
+        assert isinstance(study, Compare)
+        return study.printed(config)
 
     def _gather(self, whole: Run) -> None:
         """Copies what the two sessions have learnt. Notes, metrics and settings are shared."""

@@ -1,7 +1,9 @@
 """Runs a user's command, or a server under its load. No shell is involved, and nothing is left."""
 
 import math
+import os
 import resource
+import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -40,6 +42,8 @@ class OwnCommand:
     plain_env: Mapping[str, str]
     """For all but `words`. Only hyperfine gives the preparation its side's instead."""
     naming: Naming
+    output: int = subprocess.DEVNULL
+    """Where `once` sends the standard output of the command, or else of a server's load."""
 
     def once(self, env: Mapping[str, str], look: Callable[[Family], None] = lambda _: None) -> Took:
         """`look` gets a server at rest, before its load and again after it."""
@@ -56,7 +60,7 @@ class OwnCommand:
         before = _childrens_cpu_seconds()
         with family.adopted():
             start = time.monotonic()
-            self._finish("command", self.words, env, self.cpu)
+            self._finish("command", self.words, env, self.cpu, self.output)
             wall = time.monotonic() - start
         return Took(wall, _childrens_cpu_seconds() - before)
 
@@ -95,7 +99,7 @@ class OwnCommand:
         look(server)
         start = time.monotonic()
         try:
-            self._finish("load", load, self.plain_env)
+            self._finish("load", load, self.plain_env, output=self.output)
         except MeasurementError as error:
             if not self.ready:
                 error.add_note("If the server listens before it can serve, give --ready.")
@@ -121,11 +125,21 @@ class OwnCommand:
         return None
 
     def _finish(
-        self, role: str, words: Sequence[str], env: Mapping[str, str], cpu: int | None = None
+        self,
+        role: str,
+        words: Sequence[str],
+        env: Mapping[str, str],
+        cpu: int | None = None,
+        output: int = subprocess.DEVNULL,
     ) -> None:
-        with children.logged(self.naming.mention(role, words), words, env, cpu) as child:
-            if status := self._status(child):
-                raise child.failure(children.ending(status))
+        name = self.naming.mention(role, words)
+        with tempfile.TemporaryFile() as log:
+            os.fchmod(log.fileno(), 0o622)  # another user may open /dev/stderr
+            with children.spawn(
+                words, env, cpu=cpu, stdout=output, stderr=log, name=name
+            ) as process:
+                if status := self._status(child := Logged(name, process, log)):
+                    raise child.failure(children.ending(status))
 
     def _status(self, child: Logged, more: float = 0) -> int:
         mend = "raise --timeout" + ", or give --load if it is a server" * (not self.load)

@@ -69,7 +69,7 @@ def planned(
         command=command,
         started=now(),
         seed=secrets.randbelow(2**32) if args.seed is None else args.seed,
-        commit=assets.commit(),
+        commit=assets.commit_of(chosen.shim),
         machine=machine.describe(),
         openssl=chosen.openssl.record(),
         environment=children.passed_on(),

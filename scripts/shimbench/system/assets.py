@@ -60,6 +60,12 @@ def commit() -> str | None:
         return None
 
 
+def commit_of(shim: Path) -> str | None:
+    """Ours, unless that is another build than ours."""
+    ours = _home() / "libshim.so"
+    return commit() if ours.is_file() and sha256(ours) == sha256(shim) else None
+
+
 def sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

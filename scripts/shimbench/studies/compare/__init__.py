@@ -1,6 +1,7 @@
 """The user's own command or server: as stock, as stock again, and under the shim."""
 
 import argparse
+import dataclasses
 import os
 import re
 import shutil
@@ -13,7 +14,7 @@ from shimbench.arguments import positive_float, words
 from shimbench.data.config_names import STOCK, STOCK_AGAIN
 from shimbench.data.model import Build, Json, Library, Metric, Proof, Run, Sample
 from shimbench.errors import InputError, MeasurementError
-from shimbench.measure import hyperfine, kernel_share, naming, own_counts, proof
+from shimbench.measure import hyperfine, kernel_share, naming, own_counts, own_output, proof
 from shimbench.measure.own_command import OwnCommand
 from shimbench.measure.session import Round, Session, attributed
 from shimbench.measure.study import Plan, Study, sizes
@@ -81,6 +82,9 @@ class Compare(Study):
         plain = {name: value for name, value in given.items() if name not in OURS}
         names = naming.Naming.of(args)
         self._probing = not getattr(args, "gating", False)
+        self._needs_libcrypto = not getattr(args, "baseline_command", None) or bool(
+            args.baseline_shim or SHIM in (args.configs or ())
+        )
         self._command = OwnCommand(
             args.own_command,
             args.load,
@@ -132,8 +136,10 @@ class Compare(Study):
                 if config.name == STOCK_AGAIN and not self._command.prepare:
                     error.add_note("Its first run succeeded. --prepare can undo what a run leaves.")
                 raise
-        report = reports[SHIM]
-        assert report
+        if not (report := reports[SHIM]):
+            del session.configs[-1], run.configs[SHIM]
+            run.proofs += [Proof(name, None, None) for name in run.configs]
+            return
         with attributed(SHIM):
             library = self._judge(session, shimmed, report)
 
@@ -158,6 +164,12 @@ class Compare(Study):
     def summarise(self, run: Run) -> Summary:
         return summary.summarise(run)
 
+    def printed(self, config: Config) -> bytes:
+        """A digest of the output of one untimed run, after the proofs. It must not be stored."""
+        command, env = self._command, self._environment(config)
+        with attributed(config.name):
+            return own_output.digest(lambda to: dataclasses.replace(command, output=to).once(env))
+
     def _timed(self, config: Config, env: dict[str, str], seconds: float) -> Iterator[Sample]:
         if self._command.load:
             yield Sample(config.name, SERVER, CPU_TIME, [1000 * self._command.once(env).cpu])
@@ -179,6 +191,8 @@ class Compare(Study):
             if report != reporting.NO_LIBCRYPTO:
                 raise MeasurementError("stock loaded the shim too: take it out of LD_PRELOAD")
             return None
+        if report == reporting.NO_LIBCRYPTO and not self._needs_libcrypto:
+            return None  # two commands are compared without the shim
         if isinstance(report, str):
             raise MeasurementError(f"nothing proves that the shim reached the command: {report}")
         if gap:
