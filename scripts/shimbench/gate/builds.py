@@ -18,10 +18,10 @@ from shimbench.gate.sides import BASELINE, CANDIDATE
 from shimbench.measure import proof, schedules, turns
 from shimbench.measure.schedules import METRICS, RATE
 from shimbench.measure.session import Round, Session
-from shimbench.measure.study import Plan, Study, sizes, whole_seconds
+from shimbench.measure.study import Plan, Study, phase_seconds, sizes
 from shimbench.present.summary import Estimate, Summary
 from shimbench.report import reports
-from shimbench.system import openssl_speed
+from shimbench.system import openssl_speed, speed_cases
 from shimbench.system.configs import Config, Target
 
 NAME = "builds"
@@ -80,8 +80,8 @@ class Builds(Study):
         names = _config_names(args)
         baseline = baseline_of(args, target)
         settings = {
-            "bits": sizes(args.bits, [MAIN_BITS], openssl_speed.SIZES),
-            "seconds": whole_seconds(args.seconds, 1),
+            "bits": sizes(args.bits, [MAIN_BITS], speed_cases.SIZES),
+            "seconds": phase_seconds(args.seconds, 1),
             "schedule": args.schedule or "interleaved",
             "primes": 2,
             "operations": [op for op in OPERATIONS if op in args.operations],
@@ -156,7 +156,7 @@ class Builds(Study):
         else:
             for config in configs:
                 with session.proving(config, proof.EVERY_SWITCH) as env:
-                    openssl_speed.run_untimed(openssl_speed.job(config, env, MAIN_BITS, 1))
+                    openssl_speed.run_untimed(openssl_speed.job(config, env, f"rsa{MAIN_BITS}"))
 
         def proved(side: Sequence[Config]) -> Run:
             names = {config.name for config in side}
@@ -174,7 +174,9 @@ class Builds(Study):
         pairs = [*zip(session.configs[::2], session.configs[1::2], strict=True)]
         for bits in settings["bits"] if settings["by_speed"] else ():
             for pair in pairs[: len(settings["configs"])]:
-                yield from schedules.run(session, round_, pair, bits, settings["operations"])
+                yield from schedules.run(
+                    session, round_, pair, speed_cases.rsa(bits, settings["operations"])
+                )
         if probed := jobs(settings, "in_process"):
             yield from in_process.measure(session, round_, probed)
 

@@ -23,7 +23,7 @@ from shimbench.present.figures import scales
 from shimbench.present.figures.rows import Mark, Rows
 from shimbench.present.summary import Estimate, Summary, Table
 from shimbench.stats import Interval
-from shimbench.system.openssl_speed import OPERATIONS
+from shimbench.system.speed_cases import OPERATIONS
 
 RATE, UNIT = "rate", "ops/s"
 MAX_DOTS = 42

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from shimbench.system.openssl_speed import OPERATIONS
+from shimbench.system.speed_cases import OPERATIONS
 
 Rates = dict[str, float]
 """Operations per second. An operation that failed is left out."""

@@ -9,7 +9,7 @@ from shimbench.importer import rates
 from shimbench.importer.lines import Kind, Line
 from shimbench.importer.rates import Rates
 from shimbench.present import wording
-from shimbench.system.openssl_speed import OPERATIONS
+from shimbench.system.speed_cases import OPERATIONS
 
 MULTI = re.compile(r"-multi[ =](\d{1,6})\b", re.ASCII)
 ASKED = re.compile(r" for (\d{1,6})s:|:(\d{1,6})$", re.ASCII)

@@ -1,5 +1,6 @@
 """The ways in which one round of `openssl speed` shares a CPU among its configurations."""
 
+import functools
 import os
 import random
 import signal
@@ -8,17 +9,20 @@ from collections.abc import Iterator, Sequence
 
 from shimbench.data.model import Metric, Sample
 from shimbench.measure.session import Round, Session
-from shimbench.system import children, machine, openssl_speed
+from shimbench.system import children, live, machine, openssl_speed
 from shimbench.system.configs import Config
-from shimbench.system.openssl_speed import Job
+from shimbench.system.openssl_speed import Job, Phase
+from shimbench.system.speed_cases import Case
 
-RATE = "rate"
+RATE, THROUGHPUT = "rate", "throughput"
 METRICS = {RATE: Metric("ops/s", "higher"), "operations": Metric("ops"), "cpu_time": Metric("s")}
+CALLS = {family: f"{family}_calls" for family in live.SERVED}
+"""The metrics that count, in a timed phase, the calls that each family of kernels served."""
 TURN_SECONDS = 0.01
 METHODS = {
     "interleaved": "All configurations ran at once, pinned to one CPU, so the scheduler "
-    "interleaved them every few milliseconds, and each divides by user CPU time.",
-    "spaced": "All configurations ran on one CPU, and each divides by user CPU time. They took "
+    "interleaved them every few milliseconds, and each divides by its own CPU time.",
+    "spaced": "All configurations ran on one CPU, and each divides by its own CPU time. They took "
     f"turns of about {1000 * TURN_SECONDS:g} ms in random order, with a pause of "
     f"{1000 * machine.CLOCK_RECOVERY_SECONDS:g} ms after each for a lowered clock to recover.",
     "sequential": "The configurations ran one after another, pinned to one CPU.",
@@ -33,52 +37,67 @@ def case_name(bits: int, operation: str) -> str:
     return f"rsa{bits} {operation}"
 
 
+def metric(case: Case) -> str:
+    return THROUGHPUT if case.block else RATE
+
+
+def speeds(cases: Sequence[Case]) -> dict[str, Metric]:
+    """The metrics that they need."""
+    return {metric(c): Metric("bytes/s", "higher") if c.block else METRICS[RATE] for c in cases}
+
+
 def run(
-    session: Session,
-    round_: Round,
-    configs: Sequence[Config],
-    bits: int,
-    operations: Sequence[str],
+    session: Session, round_: Round, configs: Sequence[Config], cases: Sequence[Case]
 ) -> Iterator[Sample]:
-    """Times one size in each configuration. Gives those of METRICS that the run has."""
+    """Times one algorithm's cases in each configuration. Gives the metrics that the run has."""
     seconds, schedule = session.settings["seconds"], session.settings["schedule"]
-    order = round_.shuffled(configs)
-    jobs = [openssl_speed.job(c, round_.environment(c), bits, seconds) for c in order]
-    for job in jobs:
-        job.operations = operations
+    order, wanted = round_.shuffled(configs), session.run.metrics
+    jobs = []
+    for config in order:
+        job = openssl_speed.job(
+            config, round_.environment(config), cases[0].algorithm, cases, seconds
+        )
+        job.counted = bool(config.shim and wanted.keys() & CALLS.values())
+        jobs.append(job)
     for group in [[job] for job in jobs] if schedule == "sequential" else [jobs]:
-        limit = openssl_speed.timeout(bits, seconds, len(group))
-        _run_group(group, session.cpu, limit, round_.rng.random(), schedule == "spaced", seconds)
+        # The number of passes varies, so they must not draw from the round's own generator.
+        rng = random.Random(round_.rng.random())
+        _run_group(group, session.cpu, seconds, rng if schedule == "spaced" else None)
     for config, job in zip(order, jobs, strict=True):
         session.record(config, job.command, job.env)
-        session.require_library(config, job.libraries)
-        for operation, phase in job.phases.items():
-            values = zip(METRICS, (phase.rate, phase.count, phase.cpu_seconds), strict=True)
-            for metric, value in values:
-                if metric in session.run.metrics:
-                    yield Sample(config.name, case_name(bits, operation), metric, [value])
+        with openssl_speed.blaming(job):
+            session.require_library(config, job.libraries)
+        for case, phase in job.phases.items():
+            for name, value in _values(case, phase).items():
+                if name in wanted:
+                    yield Sample(config.name, case.name, name, [value])
+
+
+def _values(case: Case, phase: Phase) -> dict[str, float]:
+    values = {
+        metric(case): (case.block or 1) * phase.count / phase.cpu_seconds,
+        "operations": phase.count,
+        "cpu_time": phase.cpu_seconds,
+    }
+    if phase.calls is not None:
+        for family, name in CALLS.items():
+            values[name] = sum(phase.calls[counter] for counter in live.SERVED[family])
+    return values
 
 
 def _run_group(
-    jobs: Sequence[Job], cpu: int, limit: float, dither: float, spaced: bool, seconds: int
+    jobs: Sequence[Job], cpu: int, seconds: float, spacing: random.Random | None
 ) -> None:
-    # The number of passes varies, so they must not draw from the round's own generator.
-    rng, passes, start = random.Random(dither), 0, time.monotonic()
-
-    def one_pass(processes: Sequence[children.Process]) -> None:
-        nonlocal passes
-        give_turns(cpu, rng, processes)
-        passes += len(processes) == len(jobs)
-
-    openssl_speed.run_together(jobs, cpu, limit, dither, one_pass if spaced else None)
-    elapsed = time.monotonic() - start
+    one_pass = functools.partial(give_turns, cpu, spacing) if spacing else None
+    openssl_speed.run_together(jobs, cpu, seconds, one_pass)
+    pause = machine.CLOCK_RECOVERY_SECONDS
+    share = TURN_SECONDS / (TURN_SECONDS + pause) / len(jobs) if spacing else 1
     for job in jobs:
-        awake = passes * TURN_SECONDS if spaced else len(job.phases) * seconds
-        openssl_speed.require_true_clock(job, elapsed, awake)
+        openssl_speed.require_true_clock(job, share * len(job.phases) * seconds)
 
 
 def give_turns(cpu: int, rng: random.Random, processes: Sequence[children.Process]) -> None:
-    """Lets each run alone once, and leaves all stopped. Uneven turns dither the ticks.
+    """Lets each run alone once, and leaves all stopped.
 
     The pauses are spent busy on that CPU, so that no turn starts on a core just out of sleep.
     """

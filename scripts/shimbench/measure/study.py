@@ -12,6 +12,9 @@ from shimbench.measure.session import Round, Session
 from shimbench.present.summary import Summary
 from shimbench.system.configs import Config, Target
 
+SHORTEST_PHASE = 0.1
+"""The scheduler hands out turns of some milliseconds, and every configuration needs several."""
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -74,8 +77,9 @@ def sizes(
     return sorted(set(asked or default))
 
 
-def whole_seconds(asked: float | None, default: int) -> int:
+def phase_seconds(asked: float | None, default: float) -> float:
     """The value of --seconds, for `openssl speed`."""
-    if asked and asked != int(asked):
-        raise InputError(f"--seconds {asked:g}: `openssl speed` takes whole seconds only")
-    return int(asked or default)
+    seconds = asked or default
+    if seconds < SHORTEST_PHASE:
+        raise InputError(f"--seconds {asked:g}: `openssl speed` needs at least {SHORTEST_PHASE:g}")
+    return int(seconds) if seconds == int(seconds) else seconds

@@ -13,6 +13,7 @@ from shimbench.present.terminal import Block
 from shimbench.report.reports import Report
 from shimbench.stats import Interval
 from shimbench.studies import first_use, paired
+from shimbench.studies.speed.algorithms import chosen
 
 ANSWERING = ("speed", "paired", "first-use", "addsub")
 
@@ -21,13 +22,15 @@ ByStudy = dict[str, Report]
 
 def text(reports: Sequence[Report], page: Path) -> str:
     """At most 25 lines for those four studies. Any other gives its headline."""
-    by_study, run = {report.run.study: report for report in reports}, reports[0].run
+    by_study = {r.run.study: r for r in reports if r.run.study in ANSWERING and not chosen(r.run)}
+    run = reports[0].run
     setting = ", ".join(filter(None, [run.machine.name, cpu_mask.label(run), run.openssl.version]))
     blocks: list[Block] = [f"{setting}. Brackets are 95% intervals.", ""]
     blocks += [t for t in (_blinding(by_study), _addsub(by_study), *_fast(by_study)) if t.rows]
-    for name, report in by_study.items():
-        blocks += [] if name in ANSWERING else [f"{name}: {report.summary.headline}", ""]
-    doubted = [name for name, report in by_study.items() if report.summary.warnings]
+    for report in reports:
+        if report.run.study not in by_study:
+            blocks += [f"{report.run.study}: {report.summary.headline}", ""]
+    doubted = [report.run.study for report in reports if report.summary.warnings]
     first = f"Read the warnings on {', '.join(doubted)}. " * bool(doubted)
     return terminal.page([*blocks, f"{first}All tables and figures: {page}"])
 

@@ -16,7 +16,7 @@ from shimbench.present.figures.rows import Mark, Rows, noise_band
 from shimbench.present.four import Four
 from shimbench.present.speeds import PAIRED, Speeds
 from shimbench.present.summary import Summary, Table
-from shimbench.system import children, openssl_speed
+from shimbench.system import children, speed_cases
 from shimbench.system.configs import Config, Target
 
 WALL_TIME = "wall_time"
@@ -37,7 +37,7 @@ class FirstUse(Study):
     def plan(self, args: argparse.Namespace, target: Target) -> Plan:
         hyperfine.require()
         settings = {
-            "bits": sizes(args.bits, [MAIN_BITS, 4096], openssl_speed.SIZES),
+            "bits": sizes(args.bits, [MAIN_BITS, 4096], speed_cases.SIZES),
             "runs": max(2, round((args.seconds or 0.05) / SECONDS_PER_PROCESS)),
         }
         metrics = {WALL_TIME: Metric("ms", "lower"), **turns.METRICS}

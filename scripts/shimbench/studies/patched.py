@@ -16,18 +16,18 @@ from shimbench.errors import InputError, MeasurementError
 from shimbench.measure import proof, schedules
 from shimbench.measure.schedules import RATE
 from shimbench.measure.session import Round, Session
-from shimbench.measure.study import Plan, Study, sizes, whole_seconds
+from shimbench.measure.study import Plan, Study, phase_seconds, sizes
 from shimbench.present import cells, wording
 from shimbench.present.figures.rows import Mark, Rows, noise_band
 from shimbench.present.four import EFFECTS, Four
 from shimbench.present.speeds import AXIS, PAIRED
 from shimbench.present.summary import Estimate, Summary, Table
 from shimbench.stats import Interval, contrasts
-from shimbench.system import assets, openssl, openssl_speed
+from shimbench.system import assets, openssl, openssl_speed, speed_cases
 from shimbench.system.configs import Config, Target
 
 DEFAULT_BITS = (1024, 2048)
-DEFAULT_SECONDS = 5  # ten processes share them, and `speed` reads its CPU time in 10 ms ticks
+DEFAULT_SECONDS = 5  # ten processes share them
 TIME_LIMIT = 180
 PROOF_BITS = 1024
 NO_BLINDING = "-no-blinding"
@@ -96,8 +96,8 @@ class Patched(Study):
             parser.set_defaults(openssl=str(built[0]) if built else None)
 
     def plan(self, args: argparse.Namespace, target: Target) -> Plan:
-        bits = sizes(args.bits, DEFAULT_BITS, openssl_speed.SIZES)
-        seconds = whole_seconds(args.seconds, DEFAULT_SECONDS)
+        bits = sizes(args.bits, DEFAULT_BITS, speed_cases.SIZES)
+        seconds = phase_seconds(args.seconds, DEFAULT_SECONDS)
         stock = Target(_stock_build(args.stock, target.openssl), target.shim)
         configs = stock.controls()
         for config in stock.four():
@@ -113,7 +113,7 @@ class Patched(Study):
             report = session.scratch / f"{config.name}.json"
             with session.proving(config, exercised={"blinding", "addsub"}) as env:
                 env["OPENSSL_PATCH_REPORT"] = str(report)
-                openssl_speed.run_untimed(openssl_speed.job(config, env, PROOF_BITS, 1))
+                openssl_speed.run_untimed(openssl_speed.job(config, env, f"rsa{PROOF_BITS}"))
             if KERNEL_VARIABLE in config.env:
                 seen = confirm(config, proof.read_report(report))
                 session.note(f"Observed with {config.label}: {seen}.")
@@ -122,7 +122,9 @@ class Patched(Study):
 
     def measure(self, session: Session, round_: Round) -> Iterator[Sample]:
         for bits in round_.shuffled(session.settings["bits"]):
-            yield from schedules.run(session, round_, session.configs, bits, ["sign"])
+            yield from schedules.run(
+                session, round_, session.configs, speed_cases.rsa(bits, ["sign"])
+            )
 
     def summarise(self, run: Run) -> Summary:
         four = Four(run, RATE)

@@ -19,7 +19,7 @@ from shimbench.present.figures.curves import Curve, Curves
 from shimbench.present.figures.rows import Mark, Rows, noise_band
 from shimbench.present.speeds import PAIRED, Speeds
 from shimbench.present.summary import Estimate, Summary, Table
-from shimbench.system import openssl, openssl_speed
+from shimbench.system import openssl, speed_cases
 from shimbench.system.configs import Config, Target
 
 RATE, P99 = "rate", "p99"
@@ -50,7 +50,7 @@ class Threads(Study):
 
     def plan(self, args: argparse.Namespace, target: Target) -> Plan:
         cpus = len(os.sched_getaffinity(0))
-        bits = sizes(args.bits, [MAIN_BITS], openssl_speed.SIZES, most=1)
+        bits = sizes(args.bits, [MAIN_BITS], speed_cases.SIZES, most=1)
         threads = sorted(set(args.threads or default_threads(cpus)))
         if threads[-1] > MAX_THREADS:
             raise InputError(f"--threads {threads[-1]}: at most {MAX_THREADS}")

@@ -119,20 +119,14 @@ def logged(
             yield Logged(name, child, log)
 
 
-def dying_with_us(head_start: float = 0) -> Callable[[], None]:
-    """A `prepare` for a child that may be stopped, and so could not notice that we were killed.
-
-    It also spends `head_start` seconds of the child's user time, which outlives exec.
-    """
+def dying_with_us() -> Callable[[], None]:
+    """A `prepare` for a child that may be stopped, and so could not notice that we were killed."""
     prctl, parent = ctypes.CDLL(None).prctl, os.getpid()
 
     def prepare() -> None:
         prctl(PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
         if os.getppid() != parent:
             os._exit(1)
-        until = time.thread_time() + head_start
-        while time.thread_time() < until:
-            sum(range(1000))  # reading the clock is system time
 
     return prepare
 
@@ -178,6 +172,15 @@ def _interrupts_held() -> Iterator[None]:
             signal.signal(number, signal.default_int_handler)
     if arrived:
         raise KeyboardInterrupt
+
+
+def stop(process: Process) -> None:
+    """Stops a child of `spawn` and its group. Waits until it stands still or has exited."""
+    os.killpg(process.pid, signal.SIGSTOP)
+    deadline = time.monotonic() + 5  # one that waits for a device cannot stop
+    flags = os.WSTOPPED | os.WEXITED | os.WNOWAIT | os.WNOHANG
+    while not os.waitid(os.P_PID, process.pid, flags) and time.monotonic() < deadline:
+        time.sleep(0.0002)
 
 
 def kill(process: Process) -> None:

@@ -1,203 +1,268 @@
-"""Drives `openssl speed -mr rsaN`, several at once if asked.
+"""Drives `openssl speed -mr` on one algorithm, several at once if asked.
 
-Results are read from the +R lines on standard error, as each phase ends. From 3.2 on, the four
-RSA phases are followed by six more, key generation among them; a timed child is ended before those.
+`speed` writes a line before and after each phase. The pipe is set to stop whoever writes to it, so
+at both ends the process stands still. That lets several start a phase together, however long their
+keys took to make. It also gives the phase's CPU time to the nanosecond, where `speed` counts ticks.
 """
 
 import contextlib
+import fcntl
 import math
 import os
-import re
 import selectors
 import signal
 import subprocess
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from shimbench.errors import MeasurementError
-from shimbench.system import children
+from shimbench.system import beacon, children, speed_cases
 from shimbench.system.configs import Config
-from shimbench.system.openssl import OpenSSL
+from shimbench.system.speed_cases import Case
 
-SIZES = (512, 1024, 2048, 3072, 4096, 7680, 15360)
-OPERATIONS = ("sign", "verify", "encrypt", "decrypt")
-RESULT = re.compile(r"^\+R([1-4]):(-?\d+):(\d+):([^:\s]+)\r?\n", re.MULTILINE)
 GRACE_SECONDS = 30.0
 TICK_SECONDS = 0.01
+UNTIMED_SECONDS = 0.02
+POLL_SECONDS = 0.005
+UNDER_WAY_SECONDS = 0.001
+"""After this much CPU time a phase is in its loop, so that an alarm leaves it an operation."""
 
 
 @dataclass(frozen=True)
 class Phase:
     count: int
     cpu_seconds: float
-
-    @property
-    def rate(self) -> float:
-        return self.count / self.cpu_seconds
+    reported: float
+    """The user time that `speed` itself gave."""
+    calls: Counter[str] | None = None
+    """The shim's counts, where they were asked for and could be read."""
 
 
 @dataclass
 class Job:
     command: list[str]
     env: Mapping[str, str]
-    operations: Sequence[str]
+    algorithm: str
+    cases: Collection[Case] | None = None
+    """Other phases are cut short, and the last of these ends the child. None waits for its exit."""
+    config: str | None = None
+    counted: bool = False
     output: str = ""
     libraries: set[Path] = field(default_factory=set)
-    phases: dict[str, Phase] = field(default_factory=dict)
-    ran: float = 0
-    waited: float = 0
-    """The scheduler's account of its seconds on a CPU, and in the queue for one."""
+    phases: dict[Case, Phase] = field(default_factory=dict)
+    awake: float = 0
+    """The scheduler's account of its seconds on a CPU or in the queue for one."""
 
 
-def operations(openssl: OpenSSL) -> Sequence[str]:
-    return OPERATIONS if openssl.release >= (3, 2) else OPERATIONS[:2]
+def job(
+    config: Config,
+    env: Mapping[str, str],
+    algorithm: str,
+    cases: Collection[Case] | None = None,
+    seconds: float = 1,
+) -> Job:
+    options = ["-mr", "-seconds", str(math.ceil(seconds)), *config.args]  # before the algorithm
+    command = [str(config.openssl.program), "speed", *options, *algorithm.split()]
+    return Job(command, env, algorithm, cases, config.name)
 
 
-def job(config: Config, env: Mapping[str, str], bits: int, seconds: int) -> Job:
-    options = ["-mr", "-seconds", str(seconds), *config.args]  # these go before the algorithm
-    command = [str(config.openssl.program), "speed", *options, f"rsa{bits}"]
-    return Job(command, env, operations(config.openssl))
-
-
-def parse(output: str, wanted: Sequence[str]) -> dict[str, Phase]:
-    """The finished phases among `wanted`."""
-    phases = {}
-    for match in RESULT.finditer(output):
-        operation = OPERATIONS[int(match[1]) - 1]
-        if operation not in wanted:
-            continue
-        try:
-            phase = Phase(int(match[2]), float(match[4]))
-        except ValueError:
-            raise MeasurementError(f"cannot read openssl's line {match[0].strip()!r}") from None
-        if phase.count <= 0 or not 0 < phase.cpu_seconds < math.inf:
-            raise MeasurementError(
-                f"openssl speed gave a zero or infinite rate for rsa{match[3]} {operation} "
-                f"({phase.count} operations in {match[4]} s): raise --seconds"
-            )
-        phases[operation] = phase
-    return phases
-
-
-def timeout(bits: int, seconds: int, sharing: int) -> float:
-    """Besides its phases, a child has to finish a few operations on its share of the CPU."""
-    return len(OPERATIONS) * seconds + GRACE_SECONDS * (1 + sharing * (bits / 15360) ** 3)
+def run_untimed(job: Job) -> None:
+    """In a fraction of the time. Without cases it runs to its exit, where the shim reports."""
+    run_together([job], None, UNTIMED_SECONDS)
 
 
 def run_together(
     jobs: Sequence[Job],
-    cpu: int,
-    limit: float,
-    dither: float = 0,
+    cpu: int | None,
+    seconds: float,
     one_pass: Callable[[Sequence[children.Process]], None] | None = None,
 ) -> None:
-    """Runs the jobs at once on one CPU, and fills in their results.
-
-    `speed` rounds its CPU time down to a tick at both ends of a phase. Its first phase would start
-    at the same point of a tick in every round, and later under the shim: a bias that no interval
-    shows. So each first spends `dither` of a tick, from 0 to 1. With that uniformly random, the
-    two roundings cancel on average, whatever the start-up and the phase take.
+    """Runs the jobs at once on one CPU, with phases of `seconds`, and fills in their results.
 
     `one_pass` shares out the CPU in the scheduler's place. It is called again and again, with the
-    children that have not finished.
+    children that have work to do.
     """
-    deadline = time.monotonic() + limit
+    # Besides its phase, a child may have to make a key on its share of the CPU.
+    limit = seconds + GRACE_SECONDS * (1 + len(jobs) / 2)
     with contextlib.ExitStack() as stack:
         selector = stack.enter_context(selectors.DefaultSelector())
-        prepare = children.dying_with_us(dither * TICK_SECONDS)
         for each in jobs:
-            process = stack.enter_context(
-                children.spawn(
-                    each.command, each.env, cpu=cpu, stderr=subprocess.STDOUT, prepare=prepare
-                )
-            )
-            os.kill(process.pid, signal.SIGSTOP)  # until all are ready, so that they start together
-            assert process.stdout
-            selector.register(process.stdout, selectors.EVENT_READ, (each, process))
-        for key in selector.get_map().values():
-            os.kill(key.data[1].pid, signal.SIGCONT)
-        while waiting := list(selector.get_map().values()):
-            if time.monotonic() > deadline:
-                raise children.hung(waiting[0].data[0].command, limit)
+            child = stack.enter_context(_started(each, cpu, paced=one_pass is not None))
+            selector.register(child.pipe, selectors.EVENT_READ, child)
+        while unfinished := [key.data for key in selector.get_map().values()]:
+            if all(child.waiting for child in unfinished):
+                for child in unfinished:
+                    child.go_on(seconds)
+            working = [child for child in unfinished if not child.waiting]
             if one_pass:
-                one_pass([key.data[1] for key in waiting])
-            for key, _ in selector.select(0 if one_pass else deadline - time.monotonic()):
-                if _absorb(os.read(key.fd, 1 << 16), *key.data):
-                    selector.unregister(key.fileobj)
+                one_pass([child.process for child in working])
+            due = min(child.due for child in working) - time.monotonic()
+            for key, _ in selector.select(0 if one_pass else min(max(due, POLL_SECONDS), 0.5)):
+                with blaming(key.data.job):
+                    if key.data.listen():
+                        selector.unregister(key.fileobj)
+            for child in working:
+                with blaming(child.job):
+                    child.prod(limit)
 
 
-def require_true_clock(job: Job, elapsed: float, awake: float) -> None:
-    """Holds the CPU time that `speed` reported against the wall clock and the scheduler.
+def require_true_clock(job: Job, free: float) -> None:
+    """Holds the CPU time that `speed` reported against the kernel's, and both against the wall.
 
-    The job took `elapsed` seconds, and was free to run for `awake` of them.
+    The job was free to run for `free` seconds.
     """
-    reported = sum(phase.cpu_seconds for phase in job.phases.values())
-    untimed = sum(2 / phase.rate for phase in job.phases.values())  # a trial before each phase
+    reported = sum(phase.reported for phase in job.phases.values())
+    used = sum(phase.cpu_seconds for phase in job.phases.values())
     slack = 10 * TICK_SECONDS
-    if reported > 1.1 * min(elapsed, job.ran or math.inf) + slack:
-        fault = "its CPU clock runs fast, which makes every rate too low"
-    elif job.ran and job.ran + job.waited < awake / 3 - slack:
+    if reported > 1.1 * used + slack:
+        fault = "its CPU clock runs fast"
+    elif job.awake and job.awake < free / 3 - slack:
         fault = "it mostly slept, so an offload engine or a CPU quota distorts its rates"
-    elif reported + untimed < job.ran / 2 - slack / 2:
-        fault = "its CPU clock runs slow or a driver does the work, which makes every rate too high"
+    elif reported < used / 2 - slack / 2:
+        fault = "its CPU clock runs slow, or a driver does the work"
     else:
         return
-    ran = f", and ran for {job.ran:.2f} s" if job.ran else ""
-    raise MeasurementError(
-        f"`{children.quote(job.command)}` reported {reported:.2f} s of CPU time in {elapsed:.2f} s"
-        f"{ran}: {fault}. Measure with another OpenSSL, OPENSSL_CONF or machine."
-    )
-
-
-def _absorb(chunk: bytes, job: Job, process: children.Process) -> bool:
-    """Takes in a child's output. True once the child has given all its results and is ended."""
-    if not chunk:
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            process.wait(1)
-        if process.returncode:
-            raise children.failed(job.command, process.returncode, job.output)
-        missing = ", ".join(op for op in job.operations if op not in job.phases)
+    with blaming(job):
         raise MeasurementError(
-            f"`{children.quote(job.command)}` gave no result for {missing}"
-            + children.last_lines(job.output)
+            f"`{children.quote(job.command)}` reported {reported:.2f} s of CPU time, and used "
+            f"{used:.2f} s: {fault}. Measure with another OpenSSL, OPENSSL_CONF or machine."
         )
-    job.output += chunk.decode(errors="replace")
-    job.libraries |= children.mapped_libcrypto(process)
-    job.phases = parse(job.output, job.operations)
-    if len(job.phases) < len(job.operations):
+
+
+@contextlib.contextmanager
+def blaming(job: Job) -> Iterator[None]:
+    """So that the gate can tell its baseline's failure from its candidate's."""
+    try:
+        yield
+    except MeasurementError as error:
+        error.config = job.config
+        raise
+
+
+@contextlib.contextmanager
+def _started(job: Job, cpu: int | None, paced: bool) -> Iterator["_Child"]:
+    with contextlib.ExitStack() as stack:
+        pipe, its_end = os.pipe()
+        stack.callback(os.close, pipe)
+        dying = children.dying_with_us()
+
+        def prepare() -> None:
+            dying()
+            fcntl.fcntl(pipe, fcntl.F_SETOWN, -os.getpid())
+            fcntl.fcntl(pipe, fcntl.F_SETSIG, signal.SIGSTOP)
+            fcntl.fcntl(pipe, fcntl.F_SETFL, os.O_ASYNC)
+
+        with os.fdopen(its_end, "wb"), blaming(job):  # closes our copy
+            process = stack.enter_context(
+                children.spawn(
+                    job.command, job.env, cpu=cpu, stdout=its_end, stderr=its_end, prepare=prepare
+                )
+            )
+        yield _Child(job, process, pipe, paced)
+
+
+class _Child:
+    def __init__(self, job: Job, process: children.Process, pipe: int, paced: bool) -> None:
+        self.job, self.process, self.pipe = job, process, pipe
+        self.waiting = False
+        """Stopped before a phase, until the others have got there too."""
+        self.due = math.inf
+        """When its phase is to end."""
+        self._paced, self._heard, self._unread = paced, time.monotonic(), ""
+        self._seen: list[Case] = []
+        self._start = 0.0
+        self._calls: Counter[str] | None = None
+
+    def go_on(self, seconds: float | None = None) -> None:
+        """With `seconds`, into a phase of that length."""
+        self.waiting, self._heard = False, time.monotonic()
+        if seconds is not None:
+            self.due = self._heard + seconds
+        if not self._paced:
+            os.killpg(self.process.pid, signal.SIGCONT)
+
+    def prod(self, limit: float) -> None:
+        """Ends a phase that is due. `speed`'s own alarm takes whole seconds only."""
+        if self.waiting or self.process.returncode is not None:
+            return
+        if time.monotonic() > self._heard + limit:
+            raise children.hung(self.job.command, limit)
+        if time.monotonic() >= self.due and self._used() > UNDER_WAY_SECONDS:
+            self.due = math.inf
+            os.kill(self.process.pid, signal.SIGALRM)
+
+    def listen(self) -> bool:
+        """Takes in its output. True once it has given all its results, and is ended."""
+        job = self.job
+        children.stop(self.process)
+        if not (text := os.read(self.pipe, 1 << 16).decode(errors="replace")):
+            self._end()
+            return True
+        job.output += text
+        job.libraries |= children.mapped_libcrypto(self.process)
+        *lines, self._unread = (self._unread + text).split("\n")
+        for line in lines:
+            self._take(line.strip())
+        if job.cases is not None and len(job.phases) == len(job.cases):
+            job.awake = sum(children.scheduled(self.process))
+            children.kill(self.process)
+            return True
+        if not self.waiting:
+            self.go_on()
         return False
-    job.ran, job.waited = children.scheduled(process)
-    children.kill(process)
-    return True
 
+    def _take(self, line: str) -> None:
+        if case := speed_cases.announced(line, self.job.algorithm, self._seen):
+            self._seen.append(case)
+            self._start, self._calls = children.cpu_seconds(self.process.pid), self._counts()
+            self.waiting, self.due = self._is_wanted(case), 0
+        elif line.startswith("+R") and self._seen:
+            self.waiting, self.due = False, math.inf
+            if self._is_wanted(case := self._seen[-1]):
+                self.job.phases[case] = self._phase(case, line)
 
-def run_untimed(job: Job) -> None:
-    """Runs `speed` to its normal exit, where the shim reports, in a fraction of the time.
-
-    Each phase runs until SIGALRM, so that is sent early.
-    """
-    limit = 12 + GRACE_SECONDS
-    deadline = time.monotonic() + limit
-    with (
-        children.spawn(job.command, job.env, stderr=subprocess.STDOUT) as process,
-        selectors.DefaultSelector() as selector,
-    ):
-        assert process.stdout
-        selector.register(process.stdout, selectors.EVENT_READ)
-        hurried = 0
-        while time.monotonic() < deadline:
-            if selector.select(0.02):
-                if not (chunk := os.read(process.stdout.fileno(), 1 << 16)):
-                    break
-                job.output += chunk.decode(errors="replace")
-            elif (phases := job.output.count("+DTP:")) > hurried:  # its handler is in place
-                hurried = phases
-                process.send_signal(signal.SIGALRM)
+    def _phase(self, case: Case, line: str) -> Phase:
         try:
-            status = process.wait(max(0, deadline - time.monotonic()))
+            _, first, *_, last = line.split(":")
+            count, reported = int(first), float(last)
+        except ValueError:
+            raise MeasurementError(f"cannot read openssl's line {line!r}") from None
+        if count <= 0 or not 0 <= reported < math.inf:
+            raise MeasurementError(
+                f"openssl speed failed in {case.name}, with {count} operations in {last} s"
+                + children.last_lines(self.job.output)
+            )
+        before, after = self._calls, self._counts()
+        calls = None if before is None or after is None else after - before
+        return Phase(count, self._used(), reported, calls)
+
+    def _is_wanted(self, case: Case) -> bool:
+        return self.job.cases is None or case in self.job.cases
+
+    def _used(self) -> float:
+        return children.cpu_seconds(self.process.pid) - self._start
+
+    def _counts(self) -> Counter[str] | None:
+        with contextlib.suppress(OSError):
+            pid = self.process.pid
+            if self.job.counted and (shim := beacon.read(pid, beacon.mappings(pid))):
+                return shim.own
+        return None
+
+    def _end(self) -> None:
+        job = self.job
+        os.killpg(self.process.pid, signal.SIGCONT)
+        try:
+            status = self.process.wait(GRACE_SECONDS)
         except subprocess.TimeoutExpired:
-            raise children.hung(job.command, limit) from None
-    if status:
-        raise children.failed(job.command, status, job.output)
+            raise children.hung(job.command, GRACE_SECONDS) from None
+        if status:
+            raise children.failed(job.command, status, job.output)
+        if missing := [case.name for case in job.cases or () if case not in job.phases]:
+            raise MeasurementError(
+                f"`{children.quote(job.command)}` gave no result for {', '.join(missing)}"
+                + children.last_lines(job.output)
+            )

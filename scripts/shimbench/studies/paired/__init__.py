@@ -29,7 +29,7 @@ from shimbench.studies.paired.passes import (
     estimate,
     reduced,
 )
-from shimbench.system import openssl_speed
+from shimbench.system import speed_cases
 from shimbench.system.configs import Config, Target
 
 MAIN_CASE_WEIGHT = 20
@@ -70,7 +70,7 @@ class Paired(Study):
 
     def plan(self, args: argparse.Namespace, target: Target) -> Plan:
         settings = {
-            "bits": sizes(args.bits, DEFAULT_BITS, openssl_speed.SIZES),
+            "bits": sizes(args.bits, DEFAULT_BITS, speed_cases.SIZES),
             "seconds": args.seconds or 0.03,
         }
         configs = [
