@@ -23,8 +23,19 @@ static const struct {
     {"EVP_DigestSignFinal", DIGEST_CONTEXT},
 };
 
+/* Found once, because every signature of another algorithm comes this way. */
+static struct accessors {
+    void *(*key_context)(void *);
+    void *(*key_of)(void *);
+    int (*id_of)(void *);
+    int (*is_a)(void *, const char *);
+} accessors[LIBCRYPTO_SLOTS];
+
+/* OpenSSL's numbers for rsaEncryption, rsa and rsassaPss. */
+enum { ID_RSA = 6, ID_RSA_ALIAS = 19, ID_RSA_PSS = 912 };
+
 static struct guard {
-    const struct libcrypto *lib;
+    const struct accessors *get;
     const char *name;
     enum holder holder;
     /* Each takes at most six arguments, all in integer registers, so one type serves. */
@@ -33,13 +44,17 @@ static struct guard {
 
 static int holds_rsa_key(const struct guard *guard, void *context)
 {
-    void *(*key_context)(void *) = libcrypto_function(guard->lib, "EVP_MD_CTX_get_pkey_ctx");
-    void *(*key_of)(void *) = libcrypto_function(guard->lib, "EVP_PKEY_CTX_get0_pkey");
-    int (*is_a)(void *, const char *) = libcrypto_function(guard->lib, "EVP_PKEY_is_a");
+    const struct accessors *get = guard->get;
     if (guard->holder == DIGEST_CONTEXT)
-        context = key_context(context);
-    void *key = context ? key_of(context) : NULL;
-    return key && (is_a(key, "RSA") || is_a(key, "RSA-PSS"));
+        context = get->key_context(context);
+    void *key = context ? get->key_of(context) : NULL;
+    if (!key)
+        return 0;
+    /* Names are slow to look up. A key has no number if its type is known only to a provider. */
+    const int id = get->id_of(key);
+    if (id > 0 && id != ID_RSA && id != ID_RSA_ALIAS && id != ID_RSA_PSS)
+        return 0;
+    return get->is_a(key, "RSA") || get->is_a(key, "RSA-PSS");
 }
 
 static int guarded(void *first, void *output, void *c, void *d, void *e, void *f)
@@ -61,10 +76,15 @@ int guard_install(const struct libcrypto *lib)
 {
     struct redirect redirects[SHIM_COUNT_OF(entry_points)];
     size_t count = 0;
+    struct accessors *get = &accessors[lib->slot];
+    *get = (struct accessors){libcrypto_function(lib, "EVP_MD_CTX_get_pkey_ctx"),
+                              libcrypto_function(lib, "EVP_PKEY_CTX_get0_pkey"),
+                              libcrypto_function(lib, "EVP_PKEY_get_id"),
+                              libcrypto_function(lib, "EVP_PKEY_is_a")};
     for (size_t i = 0; i < SHIM_COUNT_OF(entry_points); i++) {
         struct guard *guard = &guards[lib->slot][i];
         void *target = libcrypto_function(lib, entry_points[i].name);
-        *guard = (struct guard){lib, entry_points[i].name, entry_points[i].holder, NULL};
+        *guard = (struct guard){get, entry_points[i].name, entry_points[i].holder, NULL};
         if (target)
             redirects[count++] =
                 (struct redirect){target, guarded, (void **)&guard->stock, CONTEXT_THREAD, guard};
