@@ -1,5 +1,7 @@
 """Failures that the user is told about in one message, and the exit codes."""
 
+import contextlib
+from collections.abc import Iterator
 from enum import IntEnum
 
 
@@ -28,3 +30,13 @@ class InputError(ShimbenchError):
     """Bad usage, or a file that cannot be used."""
 
     status = Exit.USAGE
+
+
+@contextlib.contextmanager
+def attributed(config: str | None) -> Iterator[None]:
+    """A failure in the block is that configuration's, unless it names one already."""
+    try:
+        yield
+    except MeasurementError as error:
+        error.config = error.config or config
+        raise

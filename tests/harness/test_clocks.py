@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -12,10 +13,11 @@ from shimbench.data.model import Key
 from shimbench.errors import MeasurementError
 from shimbench.measure import rivals, schedules, turns
 from shimbench.report import reports
-from shimbench.system import children, openssl, openssl_speed
+from shimbench.system import children, openssl, openssl_speed, speed_cases
 from shimbench.system.openssl_speed import Job, Phase
 
 CPU = max(os.sched_getaffinity(0))
+(SIGN,) = speed_cases.rsa(2048, ["sign"])
 SPIN = "import time\nwhile time.process_time() < {}: pass\nprint(flush=True); time.sleep({})"
 needs_schedstat = pytest.mark.skipif(
     not os.access("/proc/self/schedstat", os.R_OK), reason="this kernel keeps no schedstat"
@@ -28,16 +30,19 @@ def test_a_fast_clock_in_a_real_openssl_is_refused(tmp_path):
         clock_t times(struct tms *used) { static int calls; used->tms_utime = 900 * calls++; }"""
     broken = compile_c(tmp_path / "clock.so", source, "-shared", "-fPIC")
     command = [str(openssl.locate().program), "speed", "-mr", "-seconds", "1", "rsa512"]
-    job = Job(command, {"LD_PRELOAD": str(broken)}, ["sign"])
+    job = Job(command, {"LD_PRELOAD": str(broken)}, "rsa512", speed_cases.rsa(512, ["sign"]))
     with pytest.raises(MeasurementError, match=r"reported 9\.00 s .* clock runs fast"):
-        schedules._run_group([job], CPU, 60, 0, False, 1)
+        schedules._run_group([job], CPU, 0.1, None)
 
 
 @needs_schedstat
 def test_an_engine_that_sleeps_is_refused(tmp_path):
-    program = script(tmp_path / "openssl", "echo +R1:90000:2048:0.02; exec sleep 600")
+    program = script(
+        tmp_path / "openssl",
+        "echo +DTP:2048:private:rsa:30; echo +R1:90000:2048:0.02; exec sleep 600",
+    )
     with pytest.raises(MeasurementError, match="offload engine"):
-        schedules._run_group([Job([str(program)], {}, ["sign"])], CPU, 60, 0, False, 30)
+        schedules._run_group([Job([str(program)], {}, "rsa2048", [SIGN])], CPU, 30, None)
 
 
 PROBE = """
@@ -85,37 +90,56 @@ def test_a_probe_checks_its_clock_too(tmp_path, pace, nap, seconds, fault):
 
 
 @pytest.mark.parametrize(
-    ("reported", "ran", "waited", "fault"),
+    ("reported", "used", "awake", "fault"),
     [
-        (0.37, 0.38, 2.6, None),  # one of eight
-        (0.03, 0.05, 2.9, None),  # on a very busy machine
-        (2.99, 0, 0, None),  # no schedstat
-        (0.76, 0.38, 2.6, "runs fast"),
-        (0.10, 0.38, 2.6, "runs slow"),
+        (0.37, 0.38, 3, None),  # one of eight
+        (0.03, 0.05, 3, None),  # on a very busy machine
+        (2.99, 3, 0, None),  # no schedstat
+        (0.76, 0.38, 3, "runs fast"),
+        (0.10, 0.38, 3, "runs slow"),
     ],
 )
-def test_a_share_of_the_cpu_hides_no_broken_clock(reported, ran, waited, fault):
-    job = Job(["openssl"], {}, ["sign"], phases={"sign": Phase(900, reported)})
-    job.ran, job.waited = ran, waited
+def test_a_share_of_the_cpu_hides_no_broken_clock(reported, used, awake, fault):
+    job = Job(["openssl"], {}, "rsa2048", phases={SIGN: Phase(900, used, reported)}, awake=awake)
     if fault:
         with pytest.raises(MeasurementError, match=fault):
-            openssl_speed.require_true_clock(job, 3.1, 3)
+            openssl_speed.require_true_clock(job, 3)
     else:
-        assert openssl_speed.require_true_clock(job, 3.1, 3) is None
+        assert openssl_speed.require_true_clock(job, 3) is None
 
 
-def test_a_trial_as_long_as_its_phase_is_no_slow_clock():
-    job = Job(["openssl"], {}, ["sign"], phases={"sign": Phase(1, 0.6)}, ran=1.4, waited=9)
-    assert openssl_speed.require_true_clock(job, 11, 1) is None
+MOCK = """
+import os, sys, time
+def spin(seconds):
+    until = time.process_time() + seconds
+    while time.process_time() < until: pass
+spin(float(sys.argv[1]))
+os.write(2, b"+DTP:2048:private:rsa:9\\n")
+began, used = time.monotonic(), time.process_time()
+spin(0.05)
+os.write(2, f"{began} {time.process_time() - used}\\n+R1:5:2048:0.05\\n".encode())
+spin(600)
+"""
 
 
-@needs_schedstat
-def test_the_dither_is_spent_before_the_program_starts(tmp_path):
-    """Later, it would leave start-up in the first phase, and so count against the shim."""
-    program = script(tmp_path / "openssl", "cat /proc/$$/schedstat; echo +R1:9:2048:1.00; sleep 9")
-    job = Job([str(program)], children.base_environment(), ["sign"])
-    openssl_speed.run_together([job], CPU, 60, dither=10)
-    assert int(job.output.split()[0]) >= 10 * openssl_speed.TICK_SECONDS * 1e9
+def test_a_phase_is_timed_alone_and_waits_for_the_others_keys(monkeypatch):
+    """However late we hear of it. The times are the children's own CPU times, and their order."""
+    listen, heard = openssl_speed._Child.listen, []
+
+    def late(child):
+        time.sleep(0.1)
+        done = listen(child)
+        heard.append(time.monotonic() if child.waiting else 0)
+        return done
+
+    monkeypatch.setattr(openssl_speed._Child, "listen", late)
+    jobs = [Job([sys.executable, "-c", MOCK, key], {}, "rsa2048", [SIGN]) for key in ("0", "0.4")]
+    openssl_speed.run_together(jobs, CPU, 600)
+    for job in jobs:
+        began, used = map(float, job.output.splitlines()[1].split())
+        assert began > max(heard)
+        assert used <= job.phases[SIGN].cpu_seconds < used + 0.09
+        assert openssl_speed.require_true_clock(job, 0) is None
 
 
 def test_a_rival_is_measured_and_our_own_children_are_not():

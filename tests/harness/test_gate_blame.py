@@ -8,9 +8,7 @@ from harness_support import compile_c, script, simulated_run
 
 from shimbench.data import store
 from shimbench.data.model import Proof
-from shimbench.errors import MeasurementError
 from shimbench.gate import in_process
-from shimbench.measure import schedules
 from shimbench.system import assets
 
 STATUS = {"baseline": 2, "candidate": 1}
@@ -94,15 +92,13 @@ def test_a_probe_that_dies_in_a_round(tmp_path, blamed, monkeypatch, side):
     assert store.load(tmp_path / "out").rounds == 1
 
 
-def test_a_baseline_that_fails_beside_the_candidate_in_speed(tmp_path, blamed, monkeypatch):
-    def failing(session, round_, pair, *_):
-        error = MeasurementError("`openssl speed` died")
-        error.config = pair[0].name
-        raise error
-
-    monkeypatch.setattr(schedules, "run", failing)
-    copy = shutil.copy(assets.shim_library(), tmp_path)
-    blamed("baseline", *shims("baseline", copy), "--configs", "defaults", "--seconds", 1)
+@either_side
+def test_a_side_that_fails_beside_the_other_in_speed(tmp_path, blamed, side):
+    timed = 'case "$* $LD_PRELOAD" in *"-seconds 2"*doomed.so) exit 3; esac'
+    program = script(tmp_path / "openssl", f'{timed}; exec {shutil.which("openssl")} "$@"')
+    copy = shutil.copy(assets.shim_library(), tmp_path / "doomed.so")
+    flags = ["--openssl", program, "--configs", "defaults", "--seconds", 2]
+    assert "exited with status 3" in blamed(side, *shims(side, copy), *flags)
 
 
 @either_side

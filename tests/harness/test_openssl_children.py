@@ -10,25 +10,32 @@ from harness_support import compile_c, script
 
 from shimbench import cli
 from shimbench.errors import InputError, MeasurementError
-from shimbench.system import children, openssl, openssl_speed
+from shimbench.system import children, openssl, openssl_speed, speed_cases
 
 CPU = max(os.sched_getaffinity(0))
 
 
-def timed(tmp_path, body, limit=60):
+SIGN, VERIFY = "echo +DTP:2048:private:rsa:9;", "echo +DTP:2048:public:rsa:9;"
+
+
+def timed(tmp_path, body, seconds=60):
     program = script(tmp_path / "openssl", body)
-    job = openssl_speed.Job([str(program)], children.base_environment(), ["sign", "verify"])
-    openssl_speed.run_together([job], CPU, limit)
+    cases = speed_cases.rsa(2048, ["sign", "verify"])
+    job = openssl_speed.Job([str(program)], children.base_environment(), "rsa2048", cases, "mine")
+    openssl_speed.run_together([job], CPU, seconds)
     return job
 
 
 def test_a_child_is_ended_once_its_rsa_phases_are_in(tmp_path):
     job = timed(
         tmp_path,
-        f"echo $$ >{tmp_path}/pid; printf '+R1:100:2048:0.50\\n+R2:90' >&2; sleep 0.1;"
-        "echo 0:2048:0.25 >&2; exec sleep 600",
+        f"echo $$ >{tmp_path}/pid; {SIGN} echo +R1:100:2048:0.50; {VERIFY}"
+        "printf +R2:90 >&2; sleep 0.1; echo 0:2048:0.25 >&2; exec sleep 600",
     )
-    assert {name: phase.rate for name, phase in job.phases.items()} == {"sign": 200, "verify": 3600}
+    assert {case.name: (phase.count, phase.reported) for case, phase in job.phases.items()} == {
+        "rsa2048 sign": (100, 0.5),
+        "rsa2048 verify": (900, 0.25),
+    }
     with pytest.raises(ProcessLookupError):
         os.kill(int((tmp_path / "pid").read_text()), 0)
 
@@ -37,21 +44,23 @@ def test_a_child_is_ended_once_its_rsa_phases_are_in(tmp_path):
     ("body", "message"),
     [
         ("echo out of entropy >&2; exit 7", "status 7\n  out of entropy"),
-        ("echo +R1:5:2048:1.00", "no result for verify"),
-        ("echo +R1:0:2048:1.00", "zero or infinite rate"),
-        ("echo +R1:5:2048:0.00", "zero or infinite rate"),
-        ("echo +R1:5:2048:nan", "zero or infinite rate"),
+        ("echo +R1:5:2048:1.00", "no result for rsa2048 verify"),
+        ("echo +R1:0:2048:1.00", "failed in rsa2048 sign, with 0 operations"),
+        ("echo +R1:-1:2048:0.29", "failed in rsa2048 sign, with -1 operations"),
+        ("echo +R1:5:2048:nan", "failed in rsa2048 sign, with 5 operations in nan s"),
         ("echo +R1:5:2048:soon", "cannot read"),
     ],
 )
 def test_a_failing_speed_gets_a_clear_error(tmp_path, body, message):
-    with pytest.raises(MeasurementError, match=message):
-        timed(tmp_path, body)
+    with pytest.raises(MeasurementError, match=message) as raised:
+        timed(tmp_path, body.replace("echo +R1", f"{SIGN} echo +R1"))
+    assert raised.value.config == "mine"
 
 
-def test_a_hung_child_gets_a_clear_error(tmp_path):
+def test_a_hung_child_gets_a_clear_error(tmp_path, monkeypatch):
+    monkeypatch.setattr(openssl_speed, "GRACE_SECONDS", 0)
     with pytest.raises(MeasurementError, match="hung"):
-        timed(tmp_path, "exec sleep 600", limit=0.1)
+        timed(tmp_path, "exec sleep 600", 0.1)
     with pytest.raises(MeasurementError, match="hung"):
         children.run(["sleep", "600"], children.base_environment(), timeout=0.1)
 
@@ -133,7 +142,7 @@ def test_an_openssl_that_cannot_be_preloaded_is_refused(tmp_path, capsys, mode, 
         (["--openssl", "true"], "not an openssl program"),
         (["--bits", "2047"], "--bits 2047: unknown size"),
         (["--bits", "100", "--seconds", "1", "addsub"], "steps of 64"),
-        (["--seconds", "0.5"], "whole seconds"),
+        (["--seconds", "0.05"], "needs at least 0.1"),
         (["--cpu", "99999"], "--cpu 99999"),
     ],
 )

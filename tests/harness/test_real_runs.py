@@ -19,7 +19,7 @@ from shimbench.measure.session import Round
 from shimbench.present.four import LIBCRYPTOS
 from shimbench.report import reports
 from shimbench.studies.speed import STUDY as SPEED
-from shimbench.studies.speed import sizes_in_round
+from shimbench.studies.speed.rsa import sizes_in_round
 from shimbench.system import assets, configs, openssl
 
 QUICK_ADDSUB = ["run", "addsub", "--bits", "256", "--seconds", "0.0002"]

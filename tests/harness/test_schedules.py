@@ -53,7 +53,7 @@ def test_a_killed_harness_leaves_no_child_even_one_that_has_yet_to_stop():
     code = (
         "import time; from shimbench.system import openssl_speed as speed\n"
         "def one_pass(processes): print(processes[0].pid, flush=True); time.sleep(600)\n"
-        f"speed.run_together([speed.Job(['/bin/sleep', '600'], {{}}, [])], {CPU}, 60, 0, one_pass)"
+        f"speed.run_together([speed.Job(['/bin/sleep', '600'], {{}}, '')], {CPU}, 60, one_pass)"
     )
     command = [sys.executable, "-c", code]
     with subprocess.Popen(command, env=environment(), stdout=subprocess.PIPE) as harness:

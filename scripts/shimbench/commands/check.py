@@ -20,6 +20,7 @@ EXAMPLES = """\
 examples:
   shimbench check --baseline-shim old/libshim.so
   shimbench check --baseline-openssl ~/openssl-3.5 --openssl ~/openssl-3.6
+  shimbench check --baseline-openssl ~/openssl-3.5 --algorithms ecdsap256 aes-256-gcm
   shimbench check --baseline-run runs/last-week --threshold 3
   shimbench check --baseline-shim old/libshim.so --study tls
   shimbench check --baseline-command 'old/signer batch.txt' -- ./signer batch.txt
@@ -60,7 +61,7 @@ def parse(argv: list[str]) -> argparse.Namespace:
         parser,
         bits="default: 2048",
         rounds="exactly this many, judged once",
-        time_limit="for all rounds; default: 100",
+        time_limit="for all rounds; default: 100, or more for many algorithms",
         openssl="the candidate OpenSSL (default: on PATH)",
         shim="the candidate libshim.so (default: ours)",
     )
@@ -112,6 +113,10 @@ def _study(flags: list[str], command: list[str]) -> str | None:
 
 def _idle_flag(args: argparse.Namespace) -> str | None:
     """One that cannot apply to this check."""
+    if args.algorithms and args.study not in (None, "speed"):
+        return "--algorithms is for `openssl speed`: drop it, or the other study or command"
+    if args.algorithms and isinstance(args.operations, list):
+        return "--operations chooses among RSA's: drop it, or --algorithms"
     if args.require and args.no_shim:
         return "--no-shim times no kernel: drop it, or --require"
     if args.same_output and args.baseline_run:
@@ -133,7 +138,7 @@ def _fault(args: argparse.Namespace) -> str | None:
         return "--no-shim needs --baseline-openssl, and neither a study nor a command"
     if args.candidate_run and not args.baseline_run:
         return "--candidate-run needs --baseline-run"
-    measuring = ("shim", "openssl", "rounds", "seconds", "schedule", "time_limit")
+    measuring = ("shim", "openssl", "rounds", "seconds", "schedule", "time_limit", "algorithms")
     if args.candidate_run and (given := [flag for flag in measuring if getattr(args, flag)]):
         return f"--candidate-run measures nothing: drop --{given[0].replace('_', '-')}"
     return None

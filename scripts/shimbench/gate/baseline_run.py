@@ -13,7 +13,7 @@ from shimbench.gate.rule import MARGINS, Comparison
 from shimbench.measure import naming
 from shimbench.measure.schedules import RATE, case_name
 from shimbench.stats import contrasts
-from shimbench.system import redact
+from shimbench.system import redact, speed_cases
 
 SPEED_CONFIGS = (DEFAULTS, *FOUR)
 BLIND_SPOT = (
@@ -30,7 +30,7 @@ def load(path: Path) -> Run:
     alone = (path / check_file.FILE).exists() and not (path / store.RUN_FILE).exists()
     if alone or (run := builds.report(path, store.load(path)).run).study in (IMPORTED, builds.NAME):
         raise InputError(f"{path} has no ratios to stock: name a run made by `shimbench run`")
-    if run.study == "speed" and (missing := [c for c in SPEED_CONFIGS if c not in run.configs]):
+    if _is_of_four(run) and (missing := [c for c in SPEED_CONFIGS if c not in run.configs]):
         raise InputError(f"{path}: damaged: it lacks the configuration {missing[0]}")
     try:
         kernels.coverage(run, dict.fromkeys(run.configs, ()))
@@ -54,17 +54,15 @@ class StoredBaseline:
         shimmed = [
             name for name, config in run.configs.items() if config.shim or name in SPEED_CONFIGS
         ]
-        judged = args.configs or (SPEED_CONFIGS if run.study == "speed" else shimmed)
+        judged = args.configs or (SPEED_CONFIGS if _is_of_four(run) else shimmed)
         self.configs = list(dict.fromkeys(judged))
         if unknown := [name for name in self.configs if name not in shimmed]:
             raise InputError(f"--configs {unknown[0]}: the stored run has {', '.join(shimmed)}")
 
     @property
     def name(self) -> str:
-        commit = commits.of(self.run)
-        return f"the {self.run.study} run of {self.run.started[:10]}" + f" at {commit}" * bool(
-            commit
-        )
+        at = f" at {commit}" if (commit := commits.of(self.run)) else ""
+        return f"the {self.run.study} run of {self.run.started[:10]}{at}"
 
     @property
     def caveats(self) -> list[str]:
@@ -77,6 +75,7 @@ class StoredBaseline:
             then["CPU"], now["CPU"] = self.run.machine.cpu, candidate.machine.cpu
         if then["command"] and then["command"] in redact.common([*self._titles, now["command"]]):
             now["command"] = then["command"]
+        self._require_algorithms(candidate)
         old, new = (run.settings.get("bits", []) for run in (self.run, candidate))
         if old == new and (absent := sorted(set(self.bits) - set(old))):
             raise InputError(f"--bits {absent[0]}: the runs have only {', '.join(map(str, old))}")
@@ -103,8 +102,18 @@ class StoredBaseline:
         if _kernels(candidate) and (lost := sorted(_kernels(self.run) - _kernels(candidate))):
             raise MeasurementError(f"a switch stopped working: the candidate lacks {lost[0]}")
 
+    def _require_algorithms(self, candidate: Run) -> None:
+        then, now = (
+            {c.name for c in speed_cases.stored(r.settings)} for r in (self.run, candidate)
+        )
+        if absent := sorted(now - then):
+            raise InputError(
+                f"cannot compare: the baseline run lacks {absent[0]} among its --algorithms: "
+                "store one with the same"
+            )
+
     def comparisons(self, candidate: Run) -> list[Comparison]:
-        if candidate.study == "speed":
+        if _is_of_four(candidate):
             return self._of_speed(candidate)
         study, margin = studies.find(candidate.study), MARGINS.get(candidate.study, 0)
         then, now = (ratios.against_stock(r, study.summarise(r)) for r in (self.run, candidate))
@@ -134,6 +143,10 @@ class StoredBaseline:
         ]
 
 
+def _is_of_four(run: Run) -> bool:
+    return run.study == "speed" and not speed_cases.stored(run.settings)
+
+
 def _kernels(run: Run) -> set[str]:
     """Those that its shim says it can run."""
     listed = kernels.listed(run)
@@ -150,6 +163,7 @@ def _conditions(run: Run) -> dict[str, object]:
         "CPU": run.machine.name,
         "CPU features": sorted(run.machine.features),
         "OPENSSL_ia32cap": hidden,
+        "--algorithms": "given" if speed_cases.stored(settings) else "not given",
         "prime count": settings.get("primes", 2),
         "schedule": schedule and f"{schedule} for {settings.get('seconds')} s",
         "command": settings.get("title"),

@@ -10,18 +10,19 @@ from shimbench.arguments import percentage
 from shimbench.data.config_names import DEFAULTS, FAST, STOCK
 from shimbench.data.model import MAIN_BITS, Json, Run, Sample
 from shimbench.errors import InputError
-from shimbench.gate import blame, comparisons, in_process, sides
+from shimbench.gate import blame, by_speed, comparisons, in_process, sides
 from shimbench.gate.comparisons import jobs
+from shimbench.gate.in_process import Job
 from shimbench.gate.outcome import Outcome
 from shimbench.gate.rule import THRESHOLD, Rule
 from shimbench.gate.sides import BASELINE, CANDIDATE
-from shimbench.measure import proof, schedules, turns
+from shimbench.measure import proof, schedules, timed_work, turns
 from shimbench.measure.schedules import METRICS, RATE
 from shimbench.measure.session import Round, Session
 from shimbench.measure.study import Plan, Study, phase_seconds, sizes
 from shimbench.present.summary import Estimate, Summary
 from shimbench.report import reports
-from shimbench.system import openssl_speed, speed_cases
+from shimbench.system import openssl_speed, speed_cases, speed_names
 from shimbench.system.configs import Config, Target
 
 NAME = "builds"
@@ -72,6 +73,7 @@ class Builds(Study):
             "as modexp-avx2, or a study's own",
         )
         add("--operations", nargs="+", choices=OPERATIONS, default=OPERATIONS, help="default: both")
+        speed_names.add_argument(parser)
         add(
             "--schedule", choices=schedules.METHODS, help="of `openssl speed`; default: interleaved"
         )
@@ -81,7 +83,7 @@ class Builds(Study):
         baseline = baseline_of(args, target)
         settings = {
             "bits": sizes(args.bits, [MAIN_BITS], speed_cases.SIZES),
-            "seconds": phase_seconds(args.seconds, 1),
+            "seconds": phase_seconds(args.seconds, speed_names.SECONDS if args.algorithms else 1),
             "schedule": args.schedule or "interleaved",
             "primes": 2,
             "operations": [op for op in OPERATIONS if op in args.operations],
@@ -91,60 +93,40 @@ class Builds(Study):
             "baseline": sides.describe(args, baseline),
         }
         required = [kernel.replace("=", "-") for kernel in getattr(args, "require", ())]
-        with blame.side(CANDIDATE):  # first, since what the sides share is the candidate's
-            new = [] if args.no_shim else sides.switches(target)
-        with blame.the_baseline():
-            both = args.baseline_shim or names != [STOCK] or required
-            old = sides.switches(baseline) if both else []
-        sides.require_no_loss(old, new)
-        offered = {
-            side: {config.name: config for config in [build.plain(STOCK, "stock"), *shimmed]}
-            for side, build, shimmed in ((BASELINE, baseline, old), (CANDIDATE, target, new))
-        }
-        for name in settings["configs"]:
-            if name not in (known := [*dict.fromkeys([*sides.CONFIGS, *offered[CANDIDATE]])]):
-                raise InputError(f"--configs {name}: choose from {', '.join(known)}, {KERNELS}")
-            if refusing := [side for side in offered if name not in offered[side]]:
-                raise InputError(f"--configs {name}: the {refusing[0]}'s shim refuses that here")
+        offered = _offered(args, names, baseline, target, bool(required))
+        found = by_speed.shared(args, baseline, target)
+        settings |= found.settings
 
-        probed = (KERNELS in names or bool(required) or not args.baseline_openssl) and all(
-            in_process.can_follow(configs[STOCK]) for configs in offered.values()
-        )
+        wanted = KERNELS in names or bool(required) or not _asks_for_speed(args)
+        probed = wanted and all(in_process.can_follow(each[STOCK]) for each in offered.values())
         notes = [f"The kernels were not timed: {OTHER_LIBRARY}."] * (
             KERNELS in names and not probed
         )
         if notes and args.configs:
             raise InputError(f"--configs {KERNELS}: {OTHER_LIBRARY}")
-        rsa = in_process.rsa_jobs(settings["configs"], settings["bits"], settings["operations"])
-        kernels = []
-        small = [bits for bits in settings["bits"] if bits <= in_process.LARGEST_KEY]
-        if KERNELS in names and probed:
-            fast = in_process.rsa_jobs([FAST], small, settings["operations"])
-            with blame.the_baseline():
-                every = in_process.kernel_jobs(baseline, target, fast)
-            kernels = [job for job in every if job.config in offered[BASELINE] and job not in rsa]
+        kernels = _kernel_jobs(settings, baseline, target) if KERNELS in names and probed else []
         # What cannot be added here, the check refuses once it has seen the proofs.
-        forced = (c.name for c in old if c.name in required and c.name.startswith(sides.FAMILIES))
-        added = [in_process.forced_job(name) for name in forced if probed]
-        kernels += [job for job in added if job not in kernels]
-        asked_for_speed = args.baseline_openssl or args.seconds or args.schedule
-        by_speed = bool(asked_for_speed or not probed or small != settings["bits"])
-        settings["by_speed"] = [list(job) for job in rsa * by_speed]
-        settings["in_process"] = [list(job) for job in rsa * (not by_speed) + kernels]
+        forced = (name for name in required if probed and name.startswith(sides.FAMILIES))
+        kernels += [in_process.forced_job(name) for name in forced if name in offered[BASELINE]]
+        kernels = [job for job in kernels if job.config in offered[BASELINE]]
+        settings |= _timers(settings, kernels, probed and not _asks_for_speed(args))
 
         timed = list(dict.fromkeys([*settings["configs"], *(job.config for job in kernels)]))
         self._untimed = [
             sides.on_side(side, config)
-            for side, shimmed in ((BASELINE, old), (CANDIDATE, new))
-            for config in shimmed
-            if config.name not in timed
+            for side, configs in offered.items()
+            for config in configs.values()
+            if config.shim and config.name not in timed
         ]
         configs = [sides.on_side(side, offered[side][name]) for name in timed for side in offered]
         copies = all(map(sides.identical, configs[::2], configs[1::2]))
         notes += ["The baseline and the candidate are identical copies."] * copies
-        limit = args.time_limit or TIME_LIMIT
-        rounds = int(limit * (1 if settings["by_speed"] else MOST_ROUNDS_A_SECOND)) + 1
-        return Plan(configs, {RATE: METRICS[RATE]}, settings, rounds, limit, notes)
+        needed = found.time_needed(settings["seconds"] * len(settings["configs"]))
+        limit = args.time_limit or max(TIME_LIMIT, needed)
+        shortest = settings["seconds"] if settings["by_speed"] else 1 / MOST_ROUNDS_A_SECOND
+        rounds = int(limit / shortest) + 1
+        metrics = {RATE: METRICS[RATE], **schedules.speeds(found.cases)}
+        return Plan(configs, metrics, settings, rounds, limit, [*notes, *found.notes])
 
     def prove(self, session: Session) -> None:
         """Each side's switches are all proved, timed or not."""
@@ -164,20 +146,13 @@ class Builds(Study):
             return replace(session.run, proofs=proofs)
 
         sides.require_same_reach(proved(session.configs[::2]), proved(session.configs[1::2]))
-        if session.settings["bits"] != [MAIN_BITS]:
+        if session.settings["bits"] != [MAIN_BITS] or session.settings["cases"]:
             for config in (config for config in session.configs[1::2] if config.shim):
                 _count_timed_work(session, config)
 
     def measure(self, session: Session, round_: Round) -> Iterator[Sample]:
-        """`speed` times one pair at a time: the fewer share a second, the less a tick weighs."""
-        settings = session.settings
-        pairs = [*zip(session.configs[::2], session.configs[1::2], strict=True)]
-        for bits in settings["bits"] if settings["by_speed"] else ():
-            for pair in pairs[: len(settings["configs"])]:
-                yield from schedules.run(
-                    session, round_, pair, speed_cases.rsa(bits, settings["operations"])
-                )
-        if probed := jobs(settings, "in_process"):
+        yield from by_speed.measure(session, round_)
+        if probed := jobs(session.settings, "in_process"):
             yield from in_process.measure(session, round_, probed)
 
     def summarise(self, run: Run) -> Summary:
@@ -202,32 +177,73 @@ class Builds(Study):
         return Summary(result.headline, method, tables, estimates, [], notes, {"": result.figure})
 
 
-def _count_timed_work(session: Session, config: Config) -> None:
-    """Switches are proved at one size, but a kernel ran only if it serves those that are timed.
+def _offered(
+    args: argparse.Namespace, names: Sequence[str], baseline: Target, target: Target, forced: bool
+) -> dict[str, dict[str, Config]]:
+    """Each side's configurations, which include all of `names`."""
+    with blame.side(CANDIDATE):  # first, since what the sides share is the candidate's
+        new = [] if args.no_shim else sides.switches(target)
+    with blame.the_baseline():
+        old = sides.switches(baseline) if args.baseline_shim or names != [STOCK] or forced else []
+    sides.require_no_loss(old, new)
+    offered = {
+        side: {config.name: config for config in [build.plain(STOCK, "stock"), *shimmed]}
+        for side, build, shimmed in ((BASELINE, baseline, old), (CANDIDATE, target, new))
+    }
+    known = [*dict.fromkeys([*sides.CONFIGS, *offered[CANDIDATE]])]
+    for name in (name for name in names if name != KERNELS):
+        if name not in known:
+            raise InputError(f"--configs {name}: choose from {', '.join(known)}, {KERNELS}")
+        if refusing := [side for side in offered if name not in offered[side]]:
+            raise InputError(f"--configs {name}: the {refusing[0]}'s shim refuses that here")
+    return offered
 
-    The proofs under a configuration's name are what `kernels.coverage` goes by.
-    """
-    proofs, settings = session.run.proofs, session.settings
-    first = next(each for each in proofs if each.config == config.name)
-    proofs += [replace(first, config=f"{config.name}-switches")]
-    first.report = None
+
+def _asks_for_speed(args: argparse.Namespace) -> bool:
+    large = max(args.bits or [0]) > in_process.LARGEST_KEY
+    return bool(large or args.algorithms or args.baseline_openssl or args.seconds or args.schedule)
+
+
+def _kernel_jobs(settings: Json, baseline: Target, target: Target) -> list[Job]:
+    small = [bits for bits in settings["bits"] if bits <= in_process.LARGEST_KEY]
+    fast = in_process.rsa_jobs([FAST], small, settings["operations"])
+    with blame.the_baseline():
+        return in_process.kernel_jobs(baseline, target, fast)
+
+
+def _timers(settings: Json, kernels: Sequence[Job], by_probe: bool) -> Json:
+    """The jobs of `openssl speed`, and those of the probe."""
+    configs, cases = settings["configs"], speed_cases.stored(settings)
+    main = [Job(config, case.name) for case in cases for config in configs] or in_process.rsa_jobs(
+        configs, settings["bits"], settings["operations"]
+    )
+    others = [job for job in dict.fromkeys(kernels) if job[:2] not in [each[:2] for each in main]]
+    return {
+        "by_speed": [list(job) for job in main * (not by_probe)],
+        "in_process": [list(job) for job in main * by_probe + others],
+    }
+
+
+def _count_timed_work(session: Session, config: Config) -> None:
+    """Switches are proved on one workload, but a kernel ran only if it serves those timed."""
+    settings = session.settings
+    by_program = in_process.cases_of(config, jobs(settings, "by_speed"))
+    timed_work.count(session, config, by_speed.cases(settings) if by_program else ())
     if cases := in_process.cases_of(config, jobs(settings, "in_process")):
         turns.Turns("gate", cases, keyed=True).prove(session, (), [config])
-    # From 3.2 on, `speed` generates keys before it exits, which takes minutes for the largest.
-    generates = "encrypt" in openssl_speed.operations(config.openssl)
-    for bits in settings["bits"] if in_process.cases_of(config, jobs(settings, "by_speed")) else ():
-        if bits <= in_process.LARGEST_KEY or not generates:
-            with session.proving(config, ()) as env:
-                openssl_speed.run_untimed(openssl_speed.job(config, env, bits, 1))
 
 
 def _config_names(args: argparse.Namespace) -> list[str]:
     if not args.baseline_openssl and not args.baseline_shim:
         raise InputError("name a baseline with --baseline-shim or --baseline-openssl")
-    default = [DEFAULTS, KERNELS] if args.baseline_shim else [STOCK]
+    if args.algorithms:
+        speed_names.require_no_sizes(args)
+    default = [DEFAULTS, FAST if args.algorithms else KERNELS] if args.baseline_shim else [STOCK]
     names = list(dict.fromkeys(args.configs or default))
     if args.no_shim and (args.baseline_shim or names != [STOCK]):
         raise InputError("--no-shim times stock only: drop it, or --baseline-shim and --configs")
+    if args.algorithms and names == [KERNELS]:
+        raise InputError(f"--configs {KERNELS} times no algorithm: add {FAST} or another")
     if args.baseline_shim and names == [STOCK]:
         raise InputError("stock runs neither shim: name another with --configs")
     return names

@@ -111,6 +111,7 @@ class Check:
         else:
             settings = stored.run.settings
             args.bits = stored.bits or None
+            args.algorithms = args.algorithms or settings.get("algorithms")
             args.seconds = args.seconds or settings.get("seconds")
             args.schedule = args.schedule or settings.get("schedule")
             study = studies.find(args.study)
@@ -129,8 +130,9 @@ class Check:
         vet: Callable[[Run], None] = lambda run: None,
     ) -> Run:
         args = self._args
-        limit = args.time_limit or (None if args.rounds else builds.TIME_LIMIT)
         plan, run = set_up.planned(name, study, args, self._command)
+        usual = plan.time_limit if args.algorithms else builds.TIME_LIMIT
+        limit = args.time_limit or (None if args.rounds else usual)
         self._run = run
         if study is not builds.STUDY:  # so that it is the limit or the rule that ends the run
             run.planned_rounds = args.rounds or max(plan.rounds, int(limit or 0) + 1)

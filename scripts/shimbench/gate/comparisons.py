@@ -11,7 +11,7 @@ from shimbench.errors import InputError
 from shimbench.gate import kernels, ratios, sides
 from shimbench.gate.in_process import Job
 from shimbench.gate.rule import MARGINS, Comparison
-from shimbench.measure.schedules import RATE
+from shimbench.measure.schedules import RATE, THROUGHPUT
 from shimbench.stats import contrasts
 
 T = TypeVar("T")
@@ -23,7 +23,8 @@ def of(run: Run) -> list[Comparison]:
     found, probed = [], jobs(run.settings, "in_process")
     for job in jobs(run.settings, "by_speed") + probed:
         old, new = sides.pair(job.config)
-        logs = contrasts.contrast_logs(run, {new: 1, old: -1}, job.case, RATE)
+        metric = THROUGHPUT if run.has(new, job.case, THROUGHPUT) else RATE
+        logs = contrasts.contrast_logs(run, {new: 1, old: -1}, job.case, metric)
         label = sides.label(job.config, run.configs[new].env)
         found.append(Comparison(job.config, label, job.case, logs, None, job.margin, job in probed))
     return found

@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 from shimbench.data.config_names import DEFAULTS, FAST
 from shimbench.data.model import MAIN_BITS, Sample
-from shimbench.errors import MeasurementError
+from shimbench.errors import MeasurementError, attributed
 from shimbench.gate import sides
 from shimbench.gate.rule import MARGINS
 from shimbench.measure import key_files, proof, turns
 from shimbench.measure.schedules import RATE, case_name
-from shimbench.measure.session import Round, Session, attributed
+from shimbench.measure.session import Round, Session
 from shimbench.system import assets, children, machine
 from shimbench.system.configs import Config, Target
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
-from shimbench.errors import InputError, MeasurementError
-from shimbench.measure.session import Round, Session, attributed
+from shimbench.errors import InputError, MeasurementError, attributed
+from shimbench.measure.session import Round, Session
 from shimbench.system import children
 from shimbench.system.configs import Config
 

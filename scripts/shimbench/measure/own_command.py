@@ -1,7 +1,6 @@
 """Runs a user's command, or a server under its load. No shell is involved, and nothing is left."""
 
 import math
-import os
 import resource
 import subprocess
 import tempfile
@@ -132,14 +131,9 @@ class OwnCommand:
         cpu: int | None = None,
         output: int = subprocess.DEVNULL,
     ) -> None:
-        name = self.naming.mention(role, words)
-        with tempfile.TemporaryFile() as log:
-            os.fchmod(log.fileno(), 0o622)  # another user may open /dev/stderr
-            with children.spawn(
-                words, env, cpu=cpu, stdout=output, stderr=log, name=name
-            ) as process:
-                if status := self._status(child := Logged(name, process, log)):
-                    raise child.failure(children.ending(status))
+        with children.logged(self.naming.mention(role, words), words, env, cpu, output) as child:
+            if status := self._status(child):
+                raise child.failure(children.ending(status))
 
     def _status(self, child: Logged, more: float = 0) -> int:
         mend = "raise --timeout" + ", or give --load if it is a server" * (not self.load)

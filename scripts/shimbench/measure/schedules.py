@@ -65,8 +65,7 @@ def run(
         _run_group(group, session.cpu, seconds, rng if schedule == "spaced" else None)
     for config, job in zip(order, jobs, strict=True):
         session.record(config, job.command, job.env)
-        with openssl_speed.blaming(job):
-            session.require_library(config, job.libraries)
+        session.require_library(config, job.libraries)
         for case, phase in job.phases.items():
             for name, value in _values(case, phase).items():
                 if name in wanted:

@@ -10,23 +10,13 @@ from pathlib import Path
 from typing import TypeVar
 
 from shimbench.data.model import Json, Library, Proof, Run
-from shimbench.errors import MeasurementError
+from shimbench.errors import MeasurementError, attributed
 from shimbench.measure import proof
 from shimbench.system import assets, children
 from shimbench.system.configs import Config
 from shimbench.system.redact import Redactor
 
 T = TypeVar("T")
-
-
-@contextlib.contextmanager
-def attributed(config: str) -> Iterator[None]:
-    """A failure in the block is that configuration's, unless it names one already."""
-    try:
-        yield
-    except MeasurementError as error:
-        error.config = error.config or config
-        raise
 
 
 @dataclass(frozen=True)

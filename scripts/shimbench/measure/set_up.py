@@ -9,9 +9,8 @@ from shimbench.arguments import positive_float, positive_int, split_command
 from shimbench.data import store
 from shimbench.data.config_names import STOCK
 from shimbench.data.model import Json, Run, now
-from shimbench.errors import InputError
+from shimbench.errors import InputError, attributed
 from shimbench.measure.naming import Naming
-from shimbench.measure.session import attributed
 from shimbench.measure.study import Plan, Study
 from shimbench.system import assets, children, machine, openssl
 from shimbench.system.configs import Target

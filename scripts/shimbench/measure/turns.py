@@ -18,8 +18,8 @@ from pathlib import Path
 from typing import Protocol, TypeVar
 
 from shimbench.data.model import Metric, Sample
-from shimbench.errors import MeasurementError
-from shimbench.measure.session import Round, Session, attributed
+from shimbench.errors import MeasurementError, attributed
+from shimbench.measure.session import Round, Session
 from shimbench.system import assets, children, machine
 from shimbench.system.configs import Config
 

@@ -77,12 +77,16 @@ def finding(ratio: Interval) -> str:
     return f"{100 * abs(ratio.value - 1):.1f}% {verdict(ratio)} ({low:.1f} to {high:.1f}%)"
 
 
-def never_slower(subject: str, ratios: Mapping[str, Interval]) -> str:
-    short = [case for case, r in ratios.items() if not r.bounds or r.bounds[0] < NEVER_SLOWER]
+def is_never_slower(ratio: Interval) -> bool:
+    return ratio.bounds is not None and ratio.bounds[0] >= NEVER_SLOWER
+
+
+def never_slower(subject: str, ratios: Mapping[str, Interval], listed: bool = True) -> str:
+    short = [case for case, ratio in ratios.items() if not is_never_slower(ratio)]
     return (
         f"In {len(ratios) - len(short)} of {count(len(ratios), 'case')} {subject} is never "
         f"slower: the interval's lower end is at least {NEVER_SLOWER}×."
-        + (f" The others: {', '.join(short)}." if 0 < len(short) < len(ratios) else "")
+        + (f" The others: {', '.join(short)}." if listed and 0 < len(short) < len(ratios) else "")
     )
 
 

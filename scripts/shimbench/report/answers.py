@@ -13,7 +13,7 @@ from shimbench.present.terminal import Block
 from shimbench.report.reports import Report
 from shimbench.stats import Interval
 from shimbench.studies import first_use, paired
-from shimbench.studies.speed.algorithms import chosen
+from shimbench.system import speed_cases
 
 ANSWERING = ("speed", "paired", "first-use", "addsub")
 
@@ -22,7 +22,11 @@ ByStudy = dict[str, Report]
 
 def text(reports: Sequence[Report], page: Path) -> str:
     """At most 25 lines for those four studies. Any other gives its headline."""
-    by_study = {r.run.study: r for r in reports if r.run.study in ANSWERING and not chosen(r.run)}
+    by_study = {
+        r.run.study: r
+        for r in reports
+        if r.run.study in ANSWERING and not speed_cases.stored(r.run.settings)
+    }
     run = reports[0].run
     setting = ", ".join(filter(None, [run.machine.name, cpu_mask.label(run), run.openssl.version]))
     blocks: list[Block] = [f"{setting}. Brackets are 95% intervals.", ""]

@@ -109,13 +109,15 @@ class Logged(NamedTuple):
 
 @contextlib.contextmanager
 def logged(
-    name: str, command: Command, env: Mapping[str, str], cpu: int | None
+    name: str,
+    command: Command,
+    env: Mapping[str, str],
+    cpu: int | None,
+    stdout: int = subprocess.DEVNULL,
 ) -> Iterator[Logged]:
     with tempfile.TemporaryFile() as log:
         os.fchmod(log.fileno(), 0o622)  # it has no name, but another user may open /dev/stderr
-        with spawn(
-            command, env, cpu=cpu, stdout=subprocess.DEVNULL, stderr=log, name=name
-        ) as child:
+        with spawn(command, env, cpu=cpu, stdout=stdout, stderr=log, name=name) as child:
             yield Logged(name, child, log)
 
 

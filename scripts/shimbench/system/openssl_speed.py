@@ -18,7 +18,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from shimbench.errors import MeasurementError
+from shimbench.errors import MeasurementError, attributed
 from shimbench.system import beacon, children, speed_cases
 from shimbench.system.configs import Config
 from shimbench.system.speed_cases import Case
@@ -101,11 +101,11 @@ def run_together(
                 one_pass([child.process for child in working])
             due = min(child.due for child in working) - time.monotonic()
             for key, _ in selector.select(0 if one_pass else min(max(due, POLL_SECONDS), 0.5)):
-                with blaming(key.data.job):
+                with attributed(key.data.job.config):
                     if key.data.listen():
                         selector.unregister(key.fileobj)
             for child in working:
-                with blaming(child.job):
+                with attributed(child.job.config):
                     child.prod(limit)
 
 
@@ -125,21 +125,11 @@ def require_true_clock(job: Job, free: float) -> None:
         fault = "its CPU clock runs slow, or a driver does the work"
     else:
         return
-    with blaming(job):
+    with attributed(job.config):
         raise MeasurementError(
             f"`{children.quote(job.command)}` reported {reported:.2f} s of CPU time, and used "
             f"{used:.2f} s: {fault}. Measure with another OpenSSL, OPENSSL_CONF or machine."
         )
-
-
-@contextlib.contextmanager
-def blaming(job: Job) -> Iterator[None]:
-    """So that the gate can tell its baseline's failure from its candidate's."""
-    try:
-        yield
-    except MeasurementError as error:
-        error.config = job.config
-        raise
 
 
 @contextlib.contextmanager
@@ -155,7 +145,7 @@ def _started(job: Job, cpu: int | None, paced: bool) -> Iterator["_Child"]:
             fcntl.fcntl(pipe, fcntl.F_SETSIG, signal.SIGSTOP)
             fcntl.fcntl(pipe, fcntl.F_SETFL, os.O_ASYNC)
 
-        with os.fdopen(its_end, "wb"), blaming(job):  # closes our copy
+        with os.fdopen(its_end, "wb"), attributed(job.config):  # closes our copy
             process = stack.enter_context(
                 children.spawn(
                     job.command, job.env, cpu=cpu, stdout=its_end, stderr=its_end, prepare=prepare

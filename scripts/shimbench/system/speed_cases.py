@@ -7,6 +7,7 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
+from shimbench.data.model import Json
 from shimbench.system.openssl import OpenSSL
 
 SIZES = (512, 1024, 2048, 3072, 4096, 7680, 15360)
@@ -47,6 +48,11 @@ def rsa(bits: int, operations: Iterable[str]) -> list[Case]:
 
 def rsa_operations(openssl: OpenSSL) -> Sequence[str]:
     return OPERATIONS if openssl.release >= (3, 2) else OPERATIONS[:2]
+
+
+def stored(settings: Json) -> list[Case]:
+    """Those of a run's --algorithms. Empty without that flag."""
+    return [Case(*case) for case in settings.get("cases", ())]
 
 
 def by_algorithm(cases: Iterable[Case]) -> list[list[Case]]:

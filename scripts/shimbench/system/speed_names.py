@@ -7,11 +7,15 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from shimbench.data.model import Json
 from shimbench.errors import InputError, MeasurementError
 from shimbench.system import children, openssl_speed, speed_cases
 from shimbench.system.configs import Config
 from shimbench.system.openssl import OpenSSL
 from shimbench.system.speed_cases import KEM, LARGEST_GENERATED, SIGNATURE, SIZES, Case
+
+SECONDS = 0.5
+"""The usual length of a phase."""
 
 CURVES = [
     *(f"p{bits}" for bits in (160, 192, 224, 256, 384, 521)),
@@ -47,6 +51,15 @@ class Found(NamedTuple):
     cases: list[Case]
     notes: list[str]
 
+    @property
+    def settings(self) -> Json:
+        """For `speed_cases.stored`."""
+        return {"cases": [list(case) for case in self.cases]}
+
+    def time_needed(self, seconds: float) -> float:
+        """Enough for twenty rounds, where a case takes `seconds`."""
+        return 20 * seconds * len(self.cases)
+
 
 def add_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
@@ -57,6 +70,13 @@ def add_argument(parser: argparse.ArgumentParser) -> None:
         help="instead of RSA, by `openssl speed`'s names: ffdh2048, ecdsa, ML-KEM-768, "
         "aes-256-gcm, 'hmac(sha512)', kem-algorithms, signature-algorithms, ...",
     )
+
+
+def require_no_sizes(args: argparse.Namespace) -> None:
+    if args.bits:
+        raise InputError(
+            f"--bits and --algorithms: add rsa{args.bits[0]} to the algorithms instead"
+        )
 
 
 def find(openssl: OpenSSL, names: Sequence[str]) -> Found:

@@ -13,10 +13,10 @@ from msgspec.structs import replace
 from shimbench.arguments import positive_float, words
 from shimbench.data.config_names import STOCK, STOCK_AGAIN
 from shimbench.data.model import Build, Json, Library, Metric, Proof, Run, Sample
-from shimbench.errors import InputError, MeasurementError
+from shimbench.errors import InputError, MeasurementError, attributed
 from shimbench.measure import hyperfine, kernel_share, naming, own_counts, own_output, proof
 from shimbench.measure.own_command import OwnCommand
-from shimbench.measure.session import Round, Session, attributed
+from shimbench.measure.session import Round, Session
 from shimbench.measure.study import Plan, Study, sizes
 from shimbench.present.summary import Summary
 from shimbench.studies.compare import share as compare_share

@@ -4,13 +4,12 @@ import argparse
 from collections.abc import Iterator
 
 from shimbench.data.model import Run, Sample
-from shimbench.errors import InputError
 from shimbench.measure import schedules
 from shimbench.measure.session import Round, Session
 from shimbench.measure.study import Plan, Study
 from shimbench.present.summary import Summary
 from shimbench.studies.speed import algorithms, rsa, tables
-from shimbench.system import speed_names
+from shimbench.system import speed_cases, speed_names
 from shimbench.system.configs import Target
 
 
@@ -28,20 +27,22 @@ class Speed(Study):
 
     def plan(self, args: argparse.Namespace, target: Target) -> Plan:
         schedule = args.schedule or schedules.default()
-        if not args.algorithms:
-            return rsa.plan(args, target, schedule)
-        if args.bits:
-            raise InputError(f"--bits and --algorithms: add rsa{args.bits[0]} to the algorithms")
-        return algorithms.plan(args, target, schedule)
+        return (
+            algorithms.plan(args, target, schedule)
+            if args.algorithms
+            else rsa.plan(args, target, schedule)
+        )
 
     def prove(self, session: Session) -> None:
-        (algorithms if algorithms.chosen(session.run) else rsa).prove(session)
+        (algorithms if speed_cases.stored(session.settings) else rsa).prove(session)
 
     def measure(self, session: Session, round_: Round) -> Iterator[Sample]:
-        yield from (algorithms if algorithms.chosen(session.run) else rsa).measure(session, round_)
+        yield from (algorithms if speed_cases.stored(session.settings) else rsa).measure(
+            session, round_
+        )
 
     def summarise(self, run: Run) -> Summary:
-        return tables.summarise(run) if algorithms.chosen(run) else rsa.summarise(run)
+        return tables.summarise(run) if speed_cases.stored(run.settings) else rsa.summarise(run)
 
 
 STUDY = Speed()

@@ -12,17 +12,12 @@ from shimbench.present.figures.rows import Mark, Rows
 from shimbench.present.speeds import AXIS, PAIRED, Speeds
 from shimbench.present.summary import Summary, Table
 from shimbench.stats import Interval
-from shimbench.studies.speed.algorithms import chosen
 from shimbench.system import speed_cases
 from shimbench.system.speed_cases import Case
 
 SIDES = {DEFAULTS: "the bare shim", FAST: "SHIM_FAST"}
 MOST_ROWS = 24
 """With more cases, the main figure has a row for each table, and each table a figure."""
-KERNELS = (
-    '"Kernels" are those that served a call in that phase of SHIM_FAST\'s timed processes; a table '
-    "without the column had none. Add/sub is not counted there."
-)
 
 
 class Row(NamedTuple):
@@ -41,7 +36,7 @@ def summarise(run: Run) -> Summary:
     settings = run.settings
     tables = {
         title: [Row.of(run, case) for case in cases]
-        for title, cases in speed_cases.by_table(chosen(run)).items()
+        for title, cases in speed_cases.by_table(speed_cases.stored(settings)).items()
     }
     rows = [row for table in tables.values() for row in table]
     ratios = {c: {row.case.name: row.ratios[c] for row in rows} for c in (STOCK_AGAIN, *SIDES)}
@@ -53,9 +48,11 @@ def summarise(run: Run) -> Summary:
         [_table(run, title, table) for title, table in tables.items()],
         [estimate for row in rows for estimate in row.speeds.estimates([row.case.name])],
         wording.noise_warnings(ratios[STOCK_AGAIN]),
-        [*(wording.never_slower(name, ratios[side]) for side, name in SIDES.items()), KERNELS],
+        [wording.never_slower(name, ratios[side], listed=False) for side, name in SIDES.items()],
         key_cases=[row.case.name for row in rows[:2]],
     )
+    closing = [_kernels(run, rows), _doubts(rows), _overview(tables)]
+    summary.tables += [table for table in closing if table.rows]
     if len(rows) <= MOST_ROWS:
         summary.figures[""] = _by_case(summary.headline, rows)
         return summary
@@ -70,7 +67,7 @@ def _headline(ratios: Mapping[str, Interval]) -> str:
     if len(ratios) == 1:
         ((case, ratio),) = ratios.items()
         return f"{case} with SHIM_FAST: {wording.finding(ratio)}."
-    if not any(ratio.among(ratio.rows).bounds for ratio in ratios.values()):
+    if sum(wording.verdict(r) == wording.TOO_FEW for r in ratios.values()) > len(ratios) / 2:
         return f"Too few rounds to tell what SHIM_FAST does in these {len(ratios)} cases."
     decided = {case: ratio for case, ratio in ratios.items() if ratio.decided}
     slower = {case: ratio for case, ratio in decided.items() if ratio.value < 1}
@@ -97,21 +94,52 @@ def _table(run: Run, title: str, rows: Sequence[Row]) -> Table:
             cells.change(ratios[DEFAULTS]),
             word(ratios[FAST]),
             cells.verdict(ratios[FAST]),
-            _kernels(run, case),
         ]
         for case, speeds, ratios in rows
     ]
     unit = run.metrics[rows[0].speeds.metric].unit
-    columns = ["", f"stock, {unit}", "shim defaults", "SHIM_FAST", "", "kernels"]
-    shown = len(columns) - (not any(row[-1] for row in body))
-    return Table(f"{title}: speed against stock", columns[:shown], [row[:shown] for row in body])
+    columns = ["", f"stock, {unit}", "shim defaults", "SHIM_FAST", ""]
+    return Table(f"{title}: speed against stock", columns, body)
 
 
-def _kernels(run: Run, case: Case) -> str:
-    counts = {f: run.samples.get(Key(FAST, case.name, name)) for f, name in schedules.CALLS.items()}
-    if None in counts.values():
-        return "not counted"
-    return ", ".join(f for f, rounds in counts.items() if any(map(any, (rounds or {}).values())))
+def _kernels(run: Run, rows: Sequence[Row]) -> Table:
+    """Add/sub is counted only with a report, which would slow the timed processes."""
+    body, report = [], next(iter(run.reports(FAST)), {})
+    for family, metric in schedules.CALLS.items():
+        counts = {r.case.name: run.samples.get(Key(FAST, r.case.name, metric)) for r in rows}
+        served = [
+            case for case, rounds in counts.items() if rounds and any(map(any, rounds.values()))
+        ]
+        otherwise = "not counted" if None in counts.values() else "none"
+        body.append(
+            [f"{family}={report.get(family, {}).get('kernel')}", ", ".join(served) or otherwise]
+        )
+    return Table("Cases in which SHIM_FAST's timed processes called a kernel", ["", ""], body)
+
+
+def _doubts(rows: Sequence[Row]) -> Table:
+    """A control that is as wide shows that the case's own noise is the cause."""
+    body = [
+        [case.name, *(cells.change(ratios[config]) for config in (FAST, STOCK_AGAIN))]
+        for case, _, ratios in rows
+        if not wording.is_never_slower(ratios[FAST])
+    ]
+    title = f"Cases whose interval with SHIM_FAST reaches below {wording.NEVER_SLOWER}×"
+    return Table(title, ["", "SHIM_FAST", "stock again"], body)
+
+
+def _overview(tables: Mapping[str, Sequence[Row]]) -> Table:
+    body = []
+    for title, rows in tables.items() if len(tables) > 1 else ():
+        ratios = [row.ratios[FAST] for row in rows]
+        verdicts = [wording.verdict(ratio) for ratio in ratios]
+        bounded = sum(map(wording.is_never_slower, ratios))
+        counts = (len(ratios), verdicts.count("faster"), verdicts.count("slower"), bounded)
+        best = max(rows, key=lambda row: row.ratios[FAST].ends[0])
+        gain = cells.times(best.ratios[FAST].among(len(rows)))
+        body.append([title, *map(cells.plain, counts), best.case.name, gain])
+    columns = ["", "cases", "faster", "slower", "never slower", "best", "its speed ÷ stock"]
+    return Table("SHIM_FAST by table", columns, body)
 
 
 def _by_case(title: str, rows: Sequence[Row]) -> Rows:
@@ -130,8 +158,11 @@ def _by_table(title: str, tables: Mapping[str, Sequence[Row]]) -> Rows:
         lowest, others = stats.weakest(ratios)[1], [ratio.value for ratio in ratios.values()]
         label = f"{name}, {wording.count(len(rows), 'case')}"
         span = dict.fromkeys(f"{end(others):.2f}×" for end in (min, max))
-        marks.append(Mark(label, lowest, FAST, others=others, text=" to ".join(span)))
+        controls = [row.ratios[STOCK_AGAIN].value for row in rows]
+        band = min(controls), max(controls)
+        marks.append(Mark(label, lowest, FAST, band, others=others, text=" to ".join(span)))
     key = (
-        "Small dots: single cases. Large dot and line: each table's lowest, with its 95% interval."
+        "Small dots: cases. Large dot: a table's lowest, with its 95% interval. "
+        "Grey band: the range of stock against stock."
     )
     return Rows(title, {"": marks}, AXIS, caption=key)
