@@ -19,6 +19,7 @@ ROW = "rsa 2048 bits 0.000800s 0.000025s   1250.0  40000.0\n"
 FASTER_ROW = "rsa 2048 bits 0.000500s 0.000020s   2000.0  50000.0\n"
 RATES = {2048: {"sign": 1250, "verify": 40000}}
 STARTED = "Doing 2048 bit private rsa's for 10s: 12500 2048 bit private RSA's in 10.00s\n"
+UNENDED = "Doing 2048 bit private rsa's for 10s: ^C\n"
 
 
 def read(content):
@@ -162,10 +163,13 @@ def test_nothing_carries_over_to_the_next_run():
         ),
         (HEADER + ROW.replace("0.000800s", "0.000810s"), "A row was edited"),
         (f"$ taskset -c 0-3 openssl speed -multi $(nproc)\n{HEADER}{ROW}", "unknown number"),
-        (f"{STARTED.replace('2048', '4096')}{HEADER}{ROW}", "not in the results: RSA-4096"),
-        (f"{HEADER}{ROW}{STARTED}", "Left out: paste:3: the run is unfinished"),
+        (f"{UNENDED.replace('2048', '4096')}{HEADER}{ROW}", "not in the results: rsa4096 sign"),
+        (f"{HEADER}{ROW}{UNENDED}", "Left out: paste:3: the run is unfinished"),
         (f"Forked child 1\nGot: +F2:2:2048:1.0:2.0 from 0\n{HEADER}{ROW}", "Only 1 of 2"),
-        (f"{HEADER}{ROW}rsa 4096 bits infs infs 0.0 0.0", "RSA-4096 has no rate for sign, verify"),
+        (
+            f"{HEADER}{ROW}rsa 4096 bits infs infs 0.0 0.0",
+            "rsa4096 verify failed: its rate is zero",
+        ),
         (f"RSA verify failure\n{HEADER}{ROW}", "RSA verify failure"),
     ],
 )
@@ -178,9 +182,9 @@ def test_doubts_are_warnings(content, warning):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ("", "no RSA results"),
-        (STARTED, "paste:1: the run is unfinished"),
-        ("+DTP:rsa7680:keygen:10\n+R15:1:rsa7680:30.00\n", "unfinished"),
+        ("", "no results"),
+        (UNENDED, "paste:1: the run is unfinished"),
+        ("+DTP:rsa7680:keygen:10\n", "unfinished"),
         ("Forked child 1\nGot: +F2:2:2048:9.000000:90.000000 from 0\n", "only 1 of 2 processes"),
         (f"{HEADER.rstrip()} {HEADER}{ROW.strip()} {ROW[13:]}", "a column twice"),
         (f"sign/s verify/s\n{ROW}", "does not fit the header"),
@@ -195,7 +199,7 @@ def test_doubts_are_warnings(content, warning):
         (HEADER + ROW.replace("1250.0", "1.250"), "'1.250' is not as `speed` prints"),
         ("RSA sign setup failure.  No RSA sign will be done.\n", "RSA sign setup failure"),
         (f"{HEADER}rsa 2048 bits infs infs 0.0 0.0", "zero or infinite"),
-        ("keygen signs verify keygens/s sign/s verify/s\n", "only the KEM or signature table"),
+        ("keygen signs verify keygens/s sign/s verify/s\n", "the table has no rows"),
     ],
 )
 def test_unusable_input_names_the_cause(content, cause):
@@ -251,7 +255,8 @@ def test_an_import_is_reported_and_plotted_as_single_samples(tmp_path):
     assert "single samples without intervals" in (out / "import.svg").read_text()
     report = reports.load(out)
     shown = render.render("markdown", [report])
-    assert "| RSA-512: 3.0-multi.txt, 2 processes | 3,519.4 | 67,309.9 |" in shown
+    assert "| 4.0.txt | 3.0-multi.txt, 2 processes | ratio |" in shown
+    assert "| rsa512 sign | 20,766.7 | 3,519.4 | 0.17× |" in shown
     assert "95%" not in shown
     assert {(e.unit, e.interval.bounds) for e in report.summary.estimates} == {("ops/s", None)}
     assert cli.main(["import", *files, "--out", str(out)]) == 2
@@ -264,7 +269,7 @@ def test_the_text_fits_the_screen(tmp_path, capsys):
 
 
 def test_a_flood_of_runs_is_cut_short_in_tables_only(tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("shimbench.importer.as_run.MAX_ROWS", 3)
+    monkeypatch.setattr("shimbench.importer.comparison.MAX_ROWS", 3)
     file = tmp_path / "many.txt"
     file.write_text("rsa 2048 bits 0.000500s 0.000020s 2000.0 50000.0\n" * 5)
     assert cli.main(["import", str(file)]) == 0

@@ -16,7 +16,6 @@ from shimbench.errors import InputError
 from shimbench.importer import as_run, lines, text
 from shimbench.importer.parse import parse
 from shimbench.report import reports
-from shimbench.system.openssl_speed import OPERATIONS, SIZES
 
 EXAMPLES = int(os.environ.get("IMPORT_FUZZ_EXAMPLES", "0"))
 search = settings(
@@ -27,7 +26,12 @@ search = settings(
     suppress_health_check=list(HealthCheck),
 )
 RECORDED = [p.read_bytes() for p in sorted(Path(__file__).parent.glob("speed_output/*.txt"))]
-LINES = sorted({line for content in RECORDED for line in content.splitlines(keepends=True)})
+TABLES = [p.read_bytes() for p in sorted(Path(__file__).parent.glob("speed_output/tables/*.txt"))]
+LINES = sorted(
+    {line for content in RECORDED + TABLES for line in content.splitlines(keepends=True)}
+)
+OPERATIONS = ("sign", "verify", "encrypt", "decrypt")
+SIZES = (512, 1024, 2048, 3072, 4096, 7680, 15360)
 TOKENS = [b"inf", b"nan", b"0.0", b"0", b"9" * 30, b":", b"\n", b"\0", b"\xff", b"&#1;", b"sign/s "]
 
 
@@ -89,9 +93,25 @@ def test_a_cut_anywhere_never_gives_a_wrong_rate(content):
         assert run.processes == whole.processes
 
 
+@pytest.mark.parametrize("content", TABLES, ids=range(len(TABLES)))
+def test_a_cut_in_any_table_never_gives_a_wrong_rate(content):
+    (whole,) = parse(content, "whole")
+    right = dict(whole.cells)
+    for length in range(len(content), 0, -1 if EXAMPLES else -5):
+        try:
+            (run,) = parse(content[:length], "cut")
+        except InputError:
+            continue
+        assert run.processes == whole.processes
+        for case, rate in run.cells:  # old records round a time of 41 µs to a whole one
+            allowed = [right[case]] if case.named else right.values()
+            assert any(rate == pytest.approx(each, rel=0.02) for each in allowed), (length, case)
+
+
 @search
 @given(
-    st.sampled_from(RECORDED) | st.lists(st.sampled_from(LINES), max_size=30).map(b"".join),
+    st.sampled_from(RECORDED + TABLES)
+    | st.lists(st.sampled_from(LINES), max_size=30).map(b"".join),
     st.lists(
         st.tuples(st.integers(0, 2000), st.integers(0, 9), st.sampled_from(TOKENS) | st.binary()),
         max_size=4,

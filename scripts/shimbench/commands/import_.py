@@ -18,7 +18,8 @@ SUMMARY = "read saved or pasted `openssl speed` output"
 EXAMPLES = """\
 examples:
   openssl speed rsa2048 2>&1 | shimbench import - --json
-  shimbench import before.txt after.txt --out runs/post     for `report` and `plot`
+  shimbench import before.txt after.txt                     a before-and-after table
+  shimbench import before.txt after.txt --out runs/post     also stores them, and draws an overlay
 """
 
 
@@ -56,5 +57,12 @@ def main(argv: list[str]) -> int:
 
 
 def _fields(reading: Reading) -> Json:
-    rates = [{"bits": bits, **rates} for bits, rates in reading.rates.items()]
-    return vars(reading) | {"rates": rates}
+    """`rates` has the RSA table alone, and `results` every cell."""
+    fields = {name: value for name, value in vars(reading).items() if name != "rows"}
+    return fields | {
+        "rates": [{"bits": bits, **rates} for bits, rates in reading.rates.items()],
+        "results": [
+            {"case": case.name, **case._asdict(), "unit": case.unit, "value": rate}
+            for case, rate in reading.cells
+        ],
+    }

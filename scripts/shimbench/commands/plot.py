@@ -8,9 +8,10 @@ from pathlib import Path
 
 from shimbench import catalogue
 from shimbench.arguments import command_parser
+from shimbench.data.model import IMPORTED
 from shimbench.errors import Exit, InputError
 from shimbench.present.figures.style import THEMES
-from shimbench.report import draw, overlay, reports
+from shimbench.report import draw, overlay, reports, side_by_side
 from shimbench.report.reports import Report
 
 SUMMARY = "draw stored runs, each by itself or in one figure, measuring nothing"
@@ -32,6 +33,8 @@ def main(argv: list[str]) -> int:
         figures = [_overlaid(loaded, args)]
     else:
         figures = list(_separate(loaded, args))
+        if args.subset == overlay.Subset() and not args.figure:
+            figures += _before_and_after(loaded, args)
     if args.title and len(figures) > 1:
         raise InputError("--title is for one figure: name one run, or add --overlay")
     for stem, figure in figures:
@@ -101,6 +104,14 @@ def _overlaid(loaded: list[Report], args: argparse.Namespace) -> tuple[Path, dra
             print(f"left out {report.directory}: it has none of these rows", file=sys.stderr)
     frame = overlay.frame(shown, chart, args.by)
     return (args.out or loaded[0].directory) / f"{loaded[0].run.study}-overlay", frame
+
+
+def _before_and_after(
+    loaded: list[Report], args: argparse.Namespace
+) -> list[tuple[Path, draw.Frame]]:
+    """Imports that share a case get their overlay unasked."""
+    imports = [report for report in loaded if report.run.study == IMPORTED]
+    return [_overlaid(imports, args)] if side_by_side.figures(imports) else []
 
 
 def _separate(loaded: list[Report], args: argparse.Namespace) -> Iterator[tuple[Path, draw.Frame]]:

@@ -6,7 +6,7 @@ No other module knows an old name, or a setting that a run once left out.
 from msgspec.structs import replace
 
 from shimbench.data.config_names import FAST, LABELS
-from shimbench.data.model import Json, Run
+from shimbench.data.model import IMPORTED, Json, Run
 
 EVERYTHING = "everything-on"
 SPELLED_OUT = {"SHIM_ADDSUB": "auto", "SHIM_INVERSE": "on", "SHIM_MODEXP": "auto"}
@@ -47,6 +47,8 @@ def run(stored: Run) -> Run:
             config.env = {"SHIM_BLINDING": "on", "SHIM_FAST": "on"}
     if stored.study == "builds":
         _builds(stored)
+    if stored.study == IMPORTED and "cases" not in settings:
+        _import(stored)
     for name, value in UNSTORED.get(stored.study, {}).items():
         settings.setdefault(name, value)
 
@@ -74,6 +76,17 @@ def _builds(stored: Run) -> None:
     if "study" not in settings and "by_speed" not in settings:
         cases = [f"rsa{bits} {op}" for bits in settings["bits"] for op in settings["operations"]]
         settings["by_speed"] = [[config, case] for case in cases for config in settings["configs"]]
+
+
+def _import(stored: Run) -> None:
+    """Once, it read only the RSA table."""
+    stored.settings["cases"] = {
+        key.case: {"table": "rsa", "algorithm": algorithm, "operation": operation, "named": True}
+        for key in stored.samples
+        for algorithm, _, operation in [key.case.partition(" ")]
+    }
+    for source in stored.settings["sources"].values():
+        source["failed"] = []
 
 
 def check(document: Json, origin: Json) -> Json:

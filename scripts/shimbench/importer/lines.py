@@ -9,24 +9,36 @@ from shimbench.importer import text
 
 
 class Kind(Enum):
-    ROW = auto()
+    SIZED_ROW = auto()
+    CURVE_ROW = auto()
+    NAMED_ROW = auto()
+    """Or prose that has numbers in it."""
     RECORD = auto()
     CHILD_RECORD = auto()
     HEADER = auto()
+    SIZES = auto()
+    SIZES_RECORD = auto()
     MORE_CELLS = auto()
-    COUNT = auto()
     PHASE = auto()
+    PHASE_RECORD = auto()
+    COUNT = auto()
+    COUNT_RECORD = auto()
     FORK = auto()
     PROGRESS = auto()
     VERSION = auto()
     ELAPSED = auto()
     FAILURE = auto()
     ENGINE = auto()
-    OTHER_TABLE = auto()
+    ERROR = auto()
     COMMAND = auto()
     NOISE = auto()
     HEADING = auto()
     PROSE = auto()
+
+    __hash__ = object.__hash__  # an enumeration's own is slow
+
+
+ROWS = {Kind.SIZED_ROW, Kind.CURVE_ROW, Kind.NAMED_ROW}
 
 
 class Line(NamedTuple):
@@ -36,64 +48,134 @@ class Line(NamedTuple):
     text: str
 
 
-COLUMN = r"(?:sign|verify|encrypt|decrypt|encr\.?|decr\.?)(?:/s)?"
+COLUMN = r"(?:signs?|verify|encrypt|decrypt|encr\.?|decr\.?|keygens?|encaps|decaps|op)(?:/s)?"
 GAP = r"[ |;,*\"]"
 NAME = rf"(?<![\w/]){COLUMN}(?:{GAP}+|$)"
+CELLS = rf"(?:{GAP}+((?:-?\d|-?inf|-?nan).*)|{GAP}*$)"
+FIRST_CELL = r"-?(?:\d++(?:,\d{3})*(?:[.,][\d#]++[sk]?|k)|(?:inf|nan)[sk]?)"
+COUNT = r"(-?\d{1,15}) (?!bits? )(.*) in (-?\d{1,9}\.\d\d)s"
 PROMPT = "$#%>\u276f"
 PROGRAM = r"(?:open|libre)ssl[\w.-]{0,40}+"
 WRAPPERS = (
-    r"(?:\w++=\S*+ )*+(?:(?:sudo|time|env|nice|taskset|numactl|docker|shimbench) (?:\S++ )*?)?"
+    r"(?:\w++=\S*+ )*+"
+    r"(?:(?:\S*?\b(?:sudo|time|env|nice|taskset|numactl|docker|shimbench)) (?:\S++ )*?)?"
 )
-# The first that is found wins. Most are not anchored, because logs put prefixes on their lines.
+# Of bash, zsh, csh, fish, PowerShell, GNU's and BSD's time, and perf stat.
+TIMING = (
+    r"^(?:real|user|sys):? \d|\d ?s? ?user\b.*\d ?s? ?sys|^[\d.]+u [\d.]+s |^Command being timed:"
+    r"|^(?:(?:User|System) time|Percent of CPU|Elapsed \(wall|Average \w+ .*size|Page size"
+    r"|Maximum resident|M\w+ \(.*\) page faults|\w*voluntary context|Swaps|File system \w+puts"
+    r"|Socket messages|Signals delivered|Exit status)[^=]*: [\d?]"
+    r"|^(?:Executed in|usr time|sys time) \d|^(?:Total)?(?:Days|Hours|Minutes|\w*seconds|Ticks) : "
+    r"|^\d+ (?:\w+ ){0,2}(?:set size|memory size|data size|stack size|reclaims|faults|swaps"
+    r"|operations|sent|received|switches|retired|elapsed|footprint)$"
+    r"|^[\d.,]+ seconds (?:time elapsed|user|sys)|^Performance counter stats|^[\d.,]+ [\w :-]+ # "
+    r"|^<not (?:supported|counted)>|^\d+inputs\+\d+outputs"
+)
+TROUBLE = (
+    r"\b(?:errors?|fatal|fail(?:ed|ure)|warning|invalid|unable|cannot|can't|could not|couldn't"
+    r"|unknown|unsupported|not (?:found|supported|recognized|an? \S+ cipher)|no such|denied"
+    r"|illegal instruction|segmentation fault|core dumped|aborted|killed|terminated)\b"
+)
+# The first that is found wins, and is tried only on a line that has one of its lower-case hints.
+# Most are not anchored, because logs put prefixes on their lines.
 PATTERNS = [
-    (kind, re.compile(pattern, re.IGNORECASE | re.ASCII))
-    for kind, pattern in (
-        (Kind.ROW, rf"^(.*?)\brsa ?(\d{{3,5}}) bits?(?:{GAP}+((?:\d|-?inf|-?nan).*)|{GAP}*$)"),
-        (Kind.CHILD_RECORD, r"\bGot: \+F2:((?:\d+:(\d{3,5}):)?.*) from (\d{1,6})$"),
-        (Kind.RECORD, r"(Got: )?\+F2:(\S*)"),
-        (Kind.OTHER_TABLE, r"keygens/s|\brsa\d+ \d+\.\d+s "),
+    (kind, tuple(hints.split("|")), re.compile(pattern, re.IGNORECASE | re.ASCII))
+    for kind, hints, pattern in (
+        (Kind.SIZED_ROW, " bit", rf"^(.*?)\b([rd]sa) ?(\d{{3,5}}) bits?{CELLS}"),
+        (
+            Kind.CURVE_ROW,
+            " bit",
+            rf"^(.*?)\b(\d{{3,5}}) bits? (ffdh|(?:ecdsa|ecdh|eddsa|sm2|ec) ?\([\w-]+\)){CELLS}",
+        ),
+        (Kind.CHILD_RECORD, "got: +f", r"\bGot: \+F(\d{0,2}):(.*) from (\d{1,6})$"),
+        (Kind.RECORD, "+f", r"(Got: )?\+F(\d{0,2}):((?:\d+:[^:]*:)?\S*)"),
+        (Kind.SIZES_RECORD, "+h:", r"\+H((?::\d{1,10})+)"),
+        (Kind.SIZES, "type", rf"\btype{GAP}+(\d{{1,10}} ?bytes\b.*)"),
+        (Kind.SIZES, "bytes", rf"^[^\d]{{0,30}}?((?:\d{{1,10}} ?bytes(?:{GAP}+|$)){{2,}})$"),
         # Four columns, whatever stands between and after them, or two that end the line.
-        (Kind.HEADER, rf"(?={NAME})(?=.*(?:sign|verify)/s)((?>.*?{NAME}){{4}}.*)"),
-        (Kind.HEADER, rf"((?:{NAME}){{2,8}})$"),
-        (Kind.MORE_CELLS, rf"^((?:(?:{COLUMN}|\d[\d.]*s?|infs)(?: |$))+)$"),
-        (Kind.COUNT, r"\+R([12]):(\d{1,15}):(\d{3,5}):(\d{1,6}\.\d\d)$"),
-        (Kind.PHASE, r"(?:Doing |\+DTP:)(\d{3,5})(?: bits? |:)(?:private|public)[ :]rsa( encr)?"),
-        (Kind.FORK, r"\bForked child (\d{1,6})$"),
-        (Kind.PROGRESS, r"\bDoing .* for \d+s|\+(?:DTP?|R\d*):"),
-        (Kind.VERSION, r"(?:^|\s)version: (\d\.\d+\.\d\S*)$"),
+        (Kind.HEADER, "/s", rf"(?={NAME})(?=.*(?:sign|verify|caps)/s)((?>.*?{NAME}){{4}}.*)"),
+        (Kind.HEADER, "/s|verify|cr|caps", rf"((?:{NAME}){{2,8}})$"),
+        (
+            Kind.MORE_CELLS,
+            "",
+            rf"^((?:(?:{COLUMN}|bytes|(?:-?\d[\d.]*|-?inf|-?nan)[sk]?)(?: |$))+)$",
+        ),
+        (
+            Kind.COUNT_RECORD,
+            "+r",
+            r"\+R(\d{0,2}):(-?\d{1,15}):(.+):(-?\d{1,6}\.(?:\d\d|\d{6}))$",
+        ),
+        (
+            Kind.PHASE,
+            "doing ",
+            r"\bDoing (?:(\d{3,5}) bits? )?(.+?)(?:'s| ops)? for (\d{1,6})s"
+            r"(?: on (\d{1,10}) size blocks)?: ?(.*)",
+        ),
+        (Kind.PHASE_RECORD, "+dtp:", r"\+DTP:(?:(\d{3,5}):)?(.+):(\d{1,6})()$"),
+        (Kind.PHASE_RECORD, "+dt:", r"\+DT:()(.+):(\d{1,6}):(\d{1,10})$"),
+        (Kind.FORK, "forked", r"\bForked child (\d{1,6})$"),
+        (Kind.PROGRESS, "doing |+", r"\bDoing .* (?:for \d+s|\d+ times)|\+(?:DTP?|DNP?|R\d*):"),
+        (Kind.COUNT, " in ", rf"^{COUNT}$"),
+        (Kind.VERSION, "version: ", r"(?:^|\s)version: (\d\.\d+\.\d\S*)$"),
         (
             Kind.VERSION,
+            "ssl ",
             r"^(OpenSSL \d\.\d+\.\d\S*(?=(?: FIPS)? \d+ \w{3} \d{4}| xx XXX xxxx)"
             r"|LibreSSL \d\.\d+\.\d+$)",
         ),
-        (Kind.ELAPSED, r"You have chosen to measure elapsed time"),
-        (Kind.FAILURE, r"\b(RSA (?:sign|verify|encrypt|decrypt) (?:setup )?failure)"),
+        (Kind.ELAPSED, "elapsed", r"You have chosen to measure elapsed time"),
         (
-            Kind.ENGINE,
-            r"can't use that engine|invalid engine|:engine routines:|unable to load prov",
+            Kind.FAILURE,
+            "fail|error|don't match",
+            r"([\w-]+ (?:sign|verify|encrypt|decrypt) (?:setup |init )?failure"
+            r"|\b(?:EC|ECDSA|ECDH|EdDSA|SM2|FFDH) (?:[a-z ]*failure|computations don't match)"
+            r"|^Error (?:finalizing|performing|initializing|while) [\w ()-]+|^\S+ error!"
+            r"|^(?:Signing|Verify|Encaps|Decaps)(?: 2)? error for [\w-]+)",
         ),
         (
+            Kind.ENGINE,
+            "engine|prov",
+            r"can't use that engine|invalid engine|:engine routines:|unable to load prov",
+        ),
+        (Kind.NOISE, "", TIMING),
+        (
             Kind.COMMAND,
-            rf"(?:^|[{PROMPT}] ?)({WRAPPERS}[^ {PROMPT}]*?{PROGRAM} speed\b.*)",
+            " speed",  # with a colon at its end, it is a sentence about the command
+            rf"(?:^|[{PROMPT}] ?)(?!.*:$)({WRAPPERS}[^ {PROMPT}]*?{PROGRAM} speed\b.*)",
         ),
         (
             Kind.NOISE,
+            "",
             r"^(?:built on|options|compiler|CPUINFO|platform|\w+DIR|Seeding source|Got):"
-            r"|^\+[FH]\d*:|^(?:The 'numbers'|type \d|Don't understand|engine \"|-[DWfm]\w)"
-            r"|^(?:real|user|sys) \d|:error:|\d\.\d+[ks]\b.* \d+\.\d+k?$|\bop op/s$|^\W*$"
+            r"|^(?:The 'numbers'|Don't understand|engine \"|-[DWfm]\w|\[sudo\]|Password:)|^\W*$"
             r"|^(?:\S[^\s@]*+@\S.*[$#%]|\S*\$)(?: |$)",
         ),
-        (Kind.HEADING, r"^(?:#|==|--|\*\*|\[)|:$"),
+        (
+            Kind.ERROR,
+            "",
+            r":error:|^[\[*]*(?:error|fatal|warn(?:ing)?)[]:!]|^(?:error|failed|unable) .*:$",
+        ),
+        (Kind.NAMED_ROW, "", rf"^([^a-z]*+.*?){GAP}({FIRST_CELL}(?:{GAP}.*|\.?$))"),
+        (Kind.HEADING, "", r"^(?:#|==|--|\*\*)|:$|^\[[^]]*]$"),
+        (Kind.ERROR, "", TROUBLE),
+        (Kind.HEADING, "[", r"^\["),
     )
 ]
+ENDING = re.compile(rf"^{COUNT}", re.ASCII)
+"""What follows the colon of a "Doing" line."""
 
 
 @functools.lru_cache(maxsize=4096)
-def classify(raw: str) -> Line:
+def classify(raw: str, *, prose: bool = False) -> Line:
+    """With `prose`, for a line that has turned out to be no row."""
     line = text.clean(raw)
-    for kind, pattern in PATTERNS:
-        if kind is Kind.COMMAND and (" speed" not in line or line.endswith(":")):
-            continue  # with a colon it is a sentence about the command
-        if match := pattern.search(line):
+    has = line.lower().__contains__
+    for kind, hints, pattern in PATTERNS:
+        if (
+            any(map(has, hints))
+            and (match := pattern.search(line))
+            and not (prose and kind in ROWS)
+        ):
             return Line(kind, match.groups(""), line)
     return Line(Kind.PROSE, (), line)

@@ -1,17 +1,21 @@
 """Groups lines into runs of `openssl speed`, in one pass."""
 
+import contextlib
 import re
+from collections.abc import Iterator
 
 from shimbench.errors import InputError
-from shimbench.importer import rates, text
-from shimbench.importer.lines import Kind, Line, classify
+from shimbench.importer import blocks, rates, records, rows, text
+from shimbench.importer.lines import ENDING, ROWS, Kind, Line, classify
 from shimbench.importer.reading import Draft, Reading, share_commands
+from shimbench.importer.tables import Row, Table, block
 from shimbench.present import wording
 
 MAX_LABEL = 80
+HEADERS = {Kind.HEADER, Kind.SIZES}
 # After a run's results, any of these belongs to the next run.
-OPENERS = {Kind.CHILD_RECORD, Kind.COUNT, Kind.PHASE, Kind.FORK, Kind.PROGRESS, Kind.VERSION}
-OPENERS |= {Kind.ELAPSED, Kind.FAILURE, Kind.ENGINE, Kind.COMMAND}
+OPENERS = {Kind.CHILD_RECORD, Kind.PHASE, Kind.PHASE_RECORD, Kind.COUNT_RECORD, Kind.PROGRESS}
+OPENERS |= {Kind.FORK, Kind.VERSION, Kind.ELAPSED, Kind.FAILURE, Kind.ENGINE, Kind.COMMAND}
 
 
 def parse(data: bytes, source: str) -> list[Reading]:
@@ -40,32 +44,40 @@ class _Parser:
         self.waiting: list[Draft] = []
         """Closed runs that may have to share the commands above the first of them."""
         self.caption: Line | None = None
-        self.header: rates.Header | None = None
+        self.header = rows.NO_HEADER
         self.header_is_new = False
-        self.saw_other_table = False
-        # Mail wraps wide tables, so a header or row is held until the next line is known.
+        self.hint = ""
+        """Why there may be no results."""
+        # Mail wraps wide lines, so a header, row or count is held until the next line is known.
         self.held: tuple[int, Line, list[str]] | None = None
 
     def take(self, number: int, line: Line) -> None:
         if not line.text:
             return
         if self.held and self._continues(line):
-            self.held[2].extend(rates.cells(line.text))
             return
         self._release()
-        self.number = number
-        if line.kind in (Kind.ROW, Kind.HEADER):
+        self.number, kind = number, line.kind
+        if kind in ROWS or kind in HEADERS:
             self.held = number, line, rates.cells(line.fields[-1])
-        elif line.kind is Kind.RECORD:
-            self._record(*line.fields)
-        elif line.kind in OPENERS:
-            self._clue(line)
-        elif line.kind is Kind.OTHER_TABLE:
-            self.saw_other_table = True
-        elif line.kind is Kind.HEADING or (
-            line.kind is Kind.PROSE and not (self.caption and self.caption.kind is Kind.HEADING)
+        elif (
+            kind is Kind.PHASE
+            and line.fields[-1][:1].isdigit()
+            and not ENDING.match(line.fields[-1])
         ):
-            self.caption = line
+            self.held = number, line, []
+        elif kind in OPENERS:
+            self._clue(line)
+        elif kind is Kind.RECORD:
+            with self._damage(strict=line.fields[1] == "2"):
+                self._record(*line.fields)
+        elif kind is Kind.SIZES_RECORD:
+            run = self._open(fresh=bool(self.run and self.run.reading.rows))
+            run.records.blocks = [*map(block, line.fields[0].split(":")[1:])]
+        elif kind is Kind.COUNT and self.run:
+            self.run.take(line)
+        else:
+            self._remark(line)
 
     def finish(self) -> list[Reading]:
         self._release()
@@ -76,34 +88,79 @@ class _Parser:
             return self.done
         if self.skipped:
             raise InputError(self.skipped[0])
-        if self.saw_other_table:
-            raise InputError(
-                f"{self.source}: has only the KEM or signature table, which times other code: "
-                "paste the rows that read `rsa 2048 bits`"
-            )
-        raise InputError(f"{self.source}: no RSA results: give the output of `openssl speed rsa`")
+        raise InputError(
+            self.hint
+            or f"{self.source}: no results: it has no table, record or count of `openssl speed`"
+        )
+
+    def _remark(self, line: Line) -> None:
+        if line.kind is Kind.ERROR and not self.hint:
+            said = wording.printable(line.text)[: 2 * MAX_LABEL]
+            self.hint = f"{self.source}:{self.number}: no results, but an error: {said}"
+        elif line.kind is Kind.HEADING or (line.kind is Kind.PROSE and not self._captioned):
+            self.caption = line
+
+    @property
+    def _captioned(self) -> bool:
+        return bool(self.caption and self.caption.kind is Kind.HEADING)
 
     def _continues(self, line: Line) -> bool:
+        """Takes the line, if it is the rest of the one that is held."""
         assert self.held
         _, held, cells = self.held
-        if line.kind not in (Kind.HEADER, Kind.MORE_CELLS):
+        if held.kind is Kind.PHASE:
+            whole = classify(f"{held.text} {line.text}"[: text.MAX_LINE])
+            fits = line.kind not in OPENERS and whole.kind is Kind.PHASE
+            if fits := fits and bool(ENDING.fullmatch(whole.fields[-1])):
+                self.held = None
+                self._clue(whole)
+            return fits
+        if line.kind not in (*HEADERS, Kind.MORE_CELLS) or line.text.startswith("type"):
             return False
-        is_numbers = line.text[0].isdigit() or line.text.startswith("inf")
-        if held.kind is Kind.ROW:
-            return is_numbers and len(cells) < len(self.header.columns if self.header else [])
         more = rates.cells(line.text)
-        return not is_numbers and len(cells) < 8 and set(more).isdisjoint(cells)
+        if held.kind is Kind.SIZES:
+            fits = "bytes" in more and set(blocks.sizes(more)).isdisjoint(blocks.sizes(cells))
+        elif held.kind is Kind.HEADER:
+            fits = not rates.CELL.fullmatch(more[0]) and rows.extends_header(cells, more)
+        else:
+            width = self.header.width or (len(self.run.records.blocks) if self.run else 0)
+            fits = all(map(rates.CELL.fullmatch, more)) and len(cells) < width
+        cells += more * fits
+        return fits
 
     def _release(self) -> None:
         if not self.held:
             return
         (self.number, line, cells), self.held = self.held, None
-        if line.kind is Kind.HEADER:
-            self.header, self.header_is_new = rates.Header.of(cells), True
-        elif rates.are_results(cells) or (self.header_is_new and not cells):
-            self._row(line.fields[0], int(line.fields[1]), cells)
-        else:
-            self.caption = line  # a title or a sentence, such as "RSA 2048 bits 3 times faster"
+        if line.kind is Kind.PHASE:
+            self._clue(line)
+        elif line.kind in HEADERS:
+            self.header, self.header_is_new = rows.Heading.of(line.kind, cells), True
+            self.hint = f"{self.source}:{self.number}: the table has no rows, so it {rates.CUT_OFF}"
+        elif found := self._identify(line, cells):
+            with self._damage(strict=found[1].table is Table.RSA):
+                self._row(*found, cells)
+        else:  # a title or a sentence, such as "RSA 2048 bits 3 times faster"
+            self._remark(classify(line.text, prose=True))
+
+    @contextlib.contextmanager
+    def _damage(self, *, strict: bool) -> Iterator[None]:
+        """A damaged row of RSA refuses the file. Forks have other tables, so those are left out."""
+        try:
+            yield
+        except ValueError as error:
+            if strict:
+                raise
+            self.skipped.append(f"{self.source}:{self.number}: {error}")
+
+    def _identify(self, line: Line, cells: list[str]) -> tuple[str, Row] | None:
+        if line.kind is Kind.NAMED_ROW:
+            return rows.named(
+                line.fields[0], cells, self.header, self.run.records.blocks if self.run else []
+            )
+        if rates.are_results(cells) or (self.header_is_new and not cells):
+            return line.fields[0], rows.classic(line)
+        return None
 
     def _open(self, *, fresh: bool) -> Draft:
         if fresh:
@@ -116,40 +173,57 @@ class _Parser:
 
     def _clue(self, line: Line) -> None:
         command, last = line.kind is Kind.COMMAND, self.run
-        if command and last and not (last.reading.rates or last.busy):
+        if command and last and not (last.reading.rows or last.busy):
             last.reading.label = _label(self.caption.text) if self.caption else last.reading.label
-        fresh = bool(last and (last.reading.rates or (command and last.busy)))
+        fresh = last is not None and bool(
+            last.reading.rows
+            or (command and last.busy)
+            or last.repeats(line, captioned=self._captioned)
+        )
         self._open(fresh=fresh).take(line)
-        self.header, self.header_is_new = None, False
+        self.header, self.header_is_new = rows.NO_HEADER, False
 
-    def _results(self, bits: int, *, fresh: bool = False) -> Draft:
-        """The run that a result for this size belongs to."""
-        known = self.run.reading.rates if self.run else {}
-        captioned = bool(self.caption and self.caption.kind is Kind.HEADING)
-        return self._open(fresh=bool(known) and (fresh or captioned or bits in known))
+    def _results(self, row: Row, *, fresh: bool = False) -> Draft:
+        """The run that a row belongs to."""
+        run = self.run
+        if not run or not run.reading.rows:
+            return self._open(fresh=False)
+        if row.table in run.tables:
+            fresh |= self.header_is_new or self._captioned or row in run.reading.rows
+        elif self._captioned or (self.header_is_new and self.caption):
+            fresh |= not run.expects(row.table)
+        # A run prints its tables in one order.
+        fresh |= self.header_is_new and any(t.place > row.table.place for t in run.tables)
+        return self._open(fresh=fresh)
 
-    def _row(self, prefix: str, bits: int, cells: list[str]) -> None:
+    def _row(self, prefix: str, row: Row, cells: list[str]) -> None:
         # "before: rsa 2048 bits ...", as people write it and as grep prints it.
         name = _label(prefix) if prefix.rstrip().endswith(":") else ""
-        has_extras = self.header and self.header.has_extras
-        cells, remark = (cells, "") if has_extras else rates.without_remark(cells)
-        renamed = bool(name and self.run and self.run.reading.label != name)
-        run = self._results(bits, fresh=self.header_is_new or renamed)
+        header = self.header.over(row.table)
+        cells, remark = (cells, "") if header and header.has_extras else rates.without_remark(cells)
+        run = self._results(row, fresh=bool(name and self.run and self.run.reading.label != name))
         run.reading.label = name or _label(remark) or run.reading.label
         self.header_is_new = False
-        if not self.header:
+        if row.table is Table.BYTES:
+            sizes = self.header.blocks or run.columns(row, len(cells))
+            run.add(row, blocks.from_row(cells, sizes))
+            return
+        if not header:
             run.warn("The table has no header: its columns were taken in the usual order.")
-        header = self.header or rates.Header.usual(cells)
-        run.add(bits, rates.from_row(cells, header, run.warn), header.operations)
+        header = header or rates.Header.usual(row.table, cells)
+        run.add(row, rates.from_row(cells, row.table, header, run.warn))
 
-    def _record(self, from_child: str, record: str) -> None:
+    def _record(self, from_child: str, number: str, body: str) -> None:
         if from_child:  # a whole one ends in "from N", and is a CHILD_RECORD
-            raise ValueError(f"the +F2 record {rates.CUT_OFF}")
-        self._results(rates.from_record(record)[0]).add_records([record])
+            raise ValueError(f"the +F{number} record {rates.CUT_OFF}")
+        record = records.read(number, body)
+        run = self._results(record.row)
+        run.recorded = True
+        run.add(record.row, run.rates_of(record))
 
     def _close(self) -> None:
         run, self.run = self.run, None
-        if not run or not (run.busy or run.reading.rates):
+        if not run or not (run.busy or run.reading.rows):
             return
         if run.commands or (self.waiting and len(self.waiting[0].commands) < 2):
             self._settle()
@@ -163,8 +237,13 @@ class _Parser:
             try:
                 self.done.append(run.finish())
             except InputError as error:
-                of_rsa = run.failures or run.reading.rates or run.sizes or run.counted
-                if of_rsa or not self.done:
+                measured = run.progress.started or run.progress.headless or run.records.children
+                if (
+                    measured
+                    or run.failures
+                    or run.reading.rows
+                    or not (self.done or self.hint or self.skipped)
+                ):
                     self.skipped.append(str(error))
 
 

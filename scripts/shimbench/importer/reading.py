@@ -1,19 +1,21 @@
-"""One run of `openssl speed`: the clues around its results, and the doubts that they raise."""
+"""One run of `openssl speed`: its results, the clues around them, and the doubts they raise."""
 
+import contextlib
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from shimbench.errors import InputError
-from shimbench.importer import rates
+from shimbench.importer import blocks, lines, names, progress, rates, records
 from shimbench.importer.lines import Kind, Line
-from shimbench.importer.rates import Rates
+from shimbench.importer.merge import Results, merge
+from shimbench.importer.records import Record
+from shimbench.importer.tables import PROVIDED, Case, Rates, Row, Table, is_rate
 from shimbench.present import wording
-from shimbench.system.speed_cases import OPERATIONS
 
 MULTI = re.compile(r"-multi[ =](\d{1,6})\b", re.ASCII)
-ASKED = re.compile(r" for (\d{1,6})s:|:(\d{1,6})$", re.ASCII)
-USED = re.compile(r": ?(\d{1,15}) .* in (\d{1,9}\.\d\d)s", re.ASCII)
+MAX_LISTED = 8
 
 
 @dataclass
@@ -29,34 +31,49 @@ class Reading:
     """With -multi, the rates are their total."""
     elapsed: bool = False
     """Known to be timed by the wall clock instead of CPU time."""
-    rates: dict[int, Rates] = field(default_factory=dict)
+    rows: Results = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
+    @property
+    def cells(self) -> Iterator[tuple[Case, float | None]]:
+        """None is a failed measurement."""
+        for row, found in self.rows.items():
+            for column, rate in found.items():
+                yield Case.of(row, column), rate if is_rate(rate) else None
 
-@dataclass
+    @property
+    def rates(self) -> dict[int, Rates]:
+        """Of the RSA table, by size."""
+        rsa = sorted((r.bits, found) for r, found in self.rows.items() if r.table is Table.RSA)
+        good = {bits: {op: v for op, v in found.items() if is_rate(v)} for bits, found in rsa}
+        return {bits: found for bits, found in good.items() if found}
+
+
 class Draft:
     """A run that is being read."""
 
-    reading: Reading
-    commands: list[tuple[str, str]] = field(default_factory=list)
-    """Each command above its first output, with the label that stood there."""
-    busy: bool = False
-    encrypts: bool = False
-    forked: int = 0
-    asked: int | None = None
-    """Seconds for each phase."""
-    phases: list[tuple[int, float, int]] = field(default_factory=list)
-    """Operations, the seconds that they are said to have used, and the seconds asked for."""
-    sizes: set[int] = field(default_factory=set)
-    children: dict[int, dict[int, str]] = field(default_factory=dict)
-    """The +F2 records that the parent got, by size and child."""
-    counted: dict[tuple[int, str], list[float]] = field(default_factory=dict)
-    failures: dict[str, None] = field(default_factory=dict)
-    warnings: dict[str, None] = field(default_factory=dict)
+    def __init__(self, reading: Reading) -> None:
+        self.reading = reading
+        self.commands: list[tuple[str, str]] = []
+        """Each command above its first output, with the label that stood there."""
+        self.busy = False
+        self.forked = 0
+        self.heard: set[int] = set()
+        """The children that have sent a record."""
+        self.progress = progress.Progress()
+        self.records = records.Records()
+        self.tables: set[Table] = set()
+        self.recorded = False
+        """Its own rows are records."""
+        self.failures: dict[str, None] = {}
+        self.warnings: dict[str, None] = {}
 
     @property
     def processes(self) -> int:
-        return max(self.forked, _multi(self.reading.command or ""))
+        seen = self.progress.side_by_side
+        if seen > 1 and self.reading.rows:  # or a phase was interrupted, and started again
+            seen = min(seen, max(map(len, self.progress.counted.values()), default=1))
+        return max(self.forked, _multi(self.reading.command or ""), seen)
 
     def warn(self, warning: str) -> None:
         self.warnings[warning] = None
@@ -65,7 +82,13 @@ class Draft:
         """Any line but a result."""
         kind, fields, reading = line.kind, line.fields, self.reading
         self.busy |= kind not in (Kind.COMMAND, Kind.VERSION)
-        if kind is Kind.COMMAND:
+        if kind in (Kind.PHASE, Kind.PHASE_RECORD):
+            self._start(line)
+        elif kind is Kind.COUNT:
+            self.progress.count(int(fields[0]), fields[1], float(fields[2]))
+        elif kind is Kind.COUNT_RECORD:
+            self.progress.record(fields[0], int(fields[1]), fields[2], float(fields[3]))
+        elif kind is Kind.COMMAND:
             reading.command = wording.printable(fields[0])
             self.commands.append((reading.command, reading.label))
         elif kind is Kind.VERSION:
@@ -74,108 +97,161 @@ class Draft:
         elif kind in (Kind.FORK, Kind.CHILD_RECORD):
             self.forked = max(self.forked, int(fields[-1]) + 1)
             if kind is Kind.CHILD_RECORD:
-                self.children.setdefault(int(fields[1] or 0), {})[int(fields[2])] = fields[0]
-        elif kind is Kind.PHASE:
-            self.sizes.add(int(fields[0]))
-            self.encrypts |= bool(fields[1])
-            if asked := ASKED.search(line.text):
-                self.asked = int(asked[1] or asked[2])
-            if used := USED.search(line.text):
-                self._time(int(used[1]), float(used[2]))
-        elif kind is Kind.COUNT:
-            count, seconds = int(fields[1]), float(fields[3])
-            self._time(count, seconds)
-            if count and seconds:
-                key = int(fields[2]), OPERATIONS[int(fields[0]) - 1]
-                self.counted.setdefault(key, []).append(count / seconds)
+                self._hear(*fields)
         elif kind is Kind.ELAPSED:
             reading.elapsed = True
         elif kind is Kind.FAILURE:
-            self.failures[fields[0]] = None
+            self.failures[wording.printable(fields[0])] = None
         elif kind is Kind.ENGINE:
             self.warn("The engine or provider failed to load, so these are probably not its rates.")
 
-    def add(self, bits: int, found: Rates, expected: Sequence[str]) -> None:
-        self.reading.rates[bits] = found
-        if missing := [operation for operation in expected if operation not in found]:
-            self.warn(f"RSA-{bits} has no rate for {', '.join(missing)}.")
+    def repeats(self, line: Line, *, captioned: bool) -> bool:
+        """Whether the line starts over, although no table has come."""
+        if line.kind is Kind.FORK:
+            return line.fields[0] == "0" and self.forked > 0
+        if line.kind not in (Kind.PHASE, Kind.PHASE_RECORD) or self.forked:
+            return False
+        if line.kind is Kind.PHASE_RECORD and (self.progress.pending or self.progress.headless):
+            return False  # it may be another child's
+        phase = progress.phase(*line.fields[:4])
+        ended = len(self.progress.counted.get(phase.cell, ())) if phase else 0
+        return bool(phase and (phase.row.name or captioned) and ended >= self.processes)
 
-    def add_records(self, records: Sequence[str]) -> None:
-        """The total of one size's +F2 records."""
-        total: Rates = {}
-        for record in records:
-            bits, found, in_seconds = rates.from_record(record)
-            expected = OPERATIONS[: record.count(":") - 1]
-            if self.encrypts and "encrypt" not in expected:
-                raise ValueError(f"the +F2 record {rates.CUT_OFF}")
-            total |= {op: total.get(op, 0) + rate for op, rate in found.items()}
-        for operation in OPERATIONS[:2] if in_seconds else ():
-            counted = self.counted.get((bits, operation), [])
-            if len(counted) == self.processes:
-                total[operation] = sum(counted)
-            else:
-                self.warn("Rates come from times rounded to a microsecond: add the +R lines.")
-        self.add(bits, total, expected)
+    def expects(self, table: Table) -> bool:
+        """Whether its progress lines or its children have announced that table."""
+        kin = {other for other in Table if other.place == table.place}
+        kin |= set(PROVIDED if table in PROVIDED else ())
+        return any(row.table in kin for row in (*self.progress.started, *self.records.children))
+
+    def add(self, row: Row, found: Rates) -> None:
+        self.reading.rows[row] = found
+        self.tables.add(row.table)
+
+    def rates_of(self, record: Record) -> Rates:
+        row, count = record.row, len(record.values)
+        if count < 4 and "encrypt" in self.progress.started.get(row, ()):
+            raise ValueError(f"the +F2 record {rates.CUT_OFF}")
+        return self.records.take(record, self.columns(row, count))
+
+    def columns(self, row: Row, count: int) -> Sequence[str]:
+        """Of a row that has no header."""
+        if row.table is not Table.BYTES:
+            return row.table.operations
+        started = list(self.progress.started.get(row, ()))
+        if self.records.blocks or len(started) >= count:
+            return self.records.blocks or started
+        return blocks.without_header(row.name, count, self.reading.command or "", self.warn)
 
     def finish(self) -> Reading:
         """The reading, or an InputError that says why the run has no rates."""
         reading, command = self.reading, self.reading.command or ""
         reading.processes = self.processes
         reading.elapsed |= "-elapsed" in command or self.forked > 0 or reading.processes > 1
-        heard = len({child for records in self.children.values() for child in records})
-        try:
-            if not reading.rates:
-                self._add_up_children()
-            self._require_rates()
-        except ValueError as error:
-            raise InputError(f"{reading.source}:{reading.line}: {error}") from None
+        self._gather()
+        if not any(is_rate(rate) for found in reading.rows.values() for rate in found.values()):
+            raise InputError(f"{reading.source}:{reading.line}: {self._cause()}")
+        for row, found in reading.rows.items():
+            for column, rate in found.items():
+                if not is_rate(rate):
+                    self.warn(f"{Case.of(row, column).name} failed: {_fault(rate)}.")
         if self.failures:
-            self.warn(f"openssl reported {', '.join(self.failures)}.")
-        if absent := sorted(self.sizes - reading.rates.keys()):
-            self.warn(f"Started, but not in the results: {', '.join(f'RSA-{b}' for b in absent)}.")
-        if 0 < heard < reading.processes:
+            self.warn(f"openssl reported {_listed(self.failures)}.")
+        if absent := self._absent():
+            self.warn(f"Started, but not in the results: {_listed(absent)}.")
+        if unnamed := [row.algorithm for row in reading.rows if not row.name]:
+            self.warn(
+                f"The text does not name {_listed(unnamed)}: paste the plain table, or the "
+                "records with their +R lines."
+            )
+        if 0 < (heard := len(self.heard)) < reading.processes:
             self.warn(f"Only {heard} of {reading.processes} processes show a result.")
         if "-multi" in command and reading.processes == 1 and not MULTI.search(command):
             self.warn("The rates are the total of an unknown number of processes.")
-        reading.rates = {bits: found for bits, found in sorted(reading.rates.items()) if found}
         reading.warnings = [*self.warnings, *self._clock_warnings()]
         return reading
 
-    def _time(self, count: int, seconds: float) -> None:
-        if count and self.asked:
-            self.phases.append((count, seconds, self.asked))
+    def _hear(self, number: str, body: str, child: str) -> None:
+        self.heard.add(int(child))
+        with contextlib.suppress(ValueError):  # the table or the counts may have that row
+            record = records.read(number, body)
+            sent = self.rates_of(record)
+            self.records.children.setdefault(record.row, {})[int(child)] = sent
 
-    def _add_up_children(self) -> None:
-        for bits, records in self.children.items():
-            if len(records) == self.processes:
-                self.add_records(list(records.values()))
-                self.warn("There is no table: the rates are the total of the children's records.")
-            else:
-                self.sizes.add(bits)
-
-    def _require_rates(self) -> None:
-        if any(self.reading.rates.values()):
+    def _start(self, line: Line) -> None:
+        plain = line.kind is Kind.PHASE
+        if not (phase := progress.phase(*line.fields[:4])):
             return
+        self.progress.start(phase, alone=plain)
+        if plain and (ending := lines.ENDING.match(line.fields[4])):
+            self.progress.count(int(ending[1]), ending[2], float(ending[3]))
+        elif plain and (said := lines.classify(line.fields[4])).kind is Kind.FAILURE:
+            self.take(said)
+            if said.fields[0].endswith("failure"):
+                self.progress.fail()
+
+    def _gather(self) -> None:
+        """Fills in the reading's rows, and their names, from all that has them."""
+        processes, rows, rough = self.reading.processes, self.reading.rows, set[Row]()
+        tabled, forked = bool(rows), processes > 1 or self.forked > 0
+        by_size = any(row.bits and not row.name for row in self.progress.started)
+        summed = self.records.named(self.records.totals(processes), before_4=by_size)
+        rows, added, _ = merge(
+            self.records.named(rows, before_4=by_size), summed, (), forked=forked
+        )
+        self._no_table(added, "children's records", tabled=tabled)
+        if self.records.in_seconds:  # then ECDH's record has its rate too
+            rough = {r for r in (rows if self.recorded else added) if r.table.operations[1:]}
+        counted = {} if self._uncountable else self.progress.totals(processes)
+        rows, added, rough = merge(rows, counted, rough, forked=forked)
+        self._no_table(added, "progress lines", tabled=tabled)
+        if rough:
+            self.warn("Rates come from times rounded to a microsecond: add the +R lines.")
+        self.reading.rows = names.settled(rows, self.reading.command or "", forked=forked)
+
+    def _no_table(self, rows: list[Row], source: str, *, tabled: bool) -> None:
+        if rows:
+            which = f" for {_listed(row.algorithm for row in rows)}" if tabled else ""
+            self.warn(f"There is no table{which}: the rates come from the {source}.")
+
+    @property
+    def _uncountable(self) -> bool:
+        """A piece from the middle of -multi does not show how many processes there were."""
+        told = self.forked or MULTI.search(self.reading.command or "")
+        return self.progress.headless and self.progress.side_by_side > 1 and not told
+
+    def _absent(self) -> list[str]:
+        have = {(row.name, column) for row, found in self.reading.rows.items() for column in found}
+        sizes = {(row.bits, column) for row, found in self.reading.rows.items() for column in found}
+        return [
+            Case.of(row, column).name
+            for row, columns in self.progress.started.items()
+            for column in columns
+            if ((row.name, column) not in have if row.name else (row.bits, column) not in sizes)
+        ]
+
+    def _cause(self) -> str:
         if self.failures:
-            cause = f"openssl reported {', '.join(self.failures)}, so RSA was not measured"
-        elif self.reading.rates:
-            cause = " ".join(["every RSA rate is zero or infinite.", *self._clock_warnings()])
-        elif self.children:
-            cause = (
-                f"the run is unfinished or cut off: only {max(map(len, self.children.values()))} "
-                f"of {self.processes} processes show a result: paste it down to the table"
-            )
+            return f"openssl reported {_listed(self.failures)}, and measured nothing"
+        if self.reading.rows:
+            cause = " ".join(["every rate is negative, zero or infinite.", *self._clock_warnings()])
+            return cause.rstrip(".")
+        ended = max(
+            map(len, [*self.records.children.values(), *self.progress.counted.values()]), default=0
+        )
+        if self._uncountable or ended > self.reading.processes:
+            cause = "it does not show how many processes ran"
+        elif ended:
+            cause = f"only {ended} of {self.reading.processes} processes show a result"
+        elif self.progress.headless:
+            cause = "its +R lines lack the +DT lines that say what they count"
         else:
-            cause = (
-                "the run is unfinished or cut off before its RSA results: "
-                "paste it down to the table, or the +F2 lines"
-            )
-        raise ValueError(cause.rstrip("."))
+            cause = "no phase has ended"
+        return f"the run is unfinished or cut off: {cause}. Paste it from its start to the table"
 
     def _clock_warnings(self) -> list[str]:
         """An alarm ends each phase by the wall clock, once the operation in hand is done."""
-        over = [(s, a) for n, s, a in self.phases if s - 2 * s / n > 1.1 * a]
-        under = [(s, a) for _, s, a in self.phases if s < a / 2]
+        over = [(s, a) for n, s, a in self.progress.times if s - 2 * s / n > 1.1 * a]
+        under = [(s, a) for _, s, a in self.progress.times if s < a / 2]
         cause = (
             "it was cut short, or the clock is broken and the rates are too high"
             if self.reading.elapsed
@@ -205,3 +281,15 @@ def share_commands(drafts: Sequence[Draft]) -> None:
 
 def _multi(command: str) -> int:
     return max(int(multi[1]), 1) if (multi := MULTI.search(command)) else 1
+
+
+def _fault(rate: float) -> str:
+    if math.isnan(rate):
+        return "it has no valid rate"
+    return f"its rate is {'negative' if rate < 0 else 'infinite' if rate else 'zero'}"
+
+
+def _listed(items: Iterable[str]) -> str:
+    unique = list(dict.fromkeys(items))
+    more = len(unique) - MAX_LISTED
+    return ", ".join(unique[:MAX_LISTED]) + f" and {more} more" * (more > 0)

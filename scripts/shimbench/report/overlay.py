@@ -6,7 +6,10 @@ from typing import Literal
 
 from shimbench.data import cpu_mask
 from shimbench.data.config_names import STOCK, STOCK_AGAIN
+from shimbench.data.model import IMPORTED
 from shimbench.errors import InputError
+from shimbench.importer import figures
+from shimbench.importer.sheet import Sheet
 from shimbench.present.figures import scales
 from shimbench.present.figures.rows import Mark, Rows, noise_band
 from shimbench.present.figures.style import Look, run_look
@@ -39,6 +42,8 @@ def chart(reports: Sequence[Report], subset: Subset, by: By | None = None) -> Ro
         raise InputError(f"a figure holds runs of one study, and these are of {', '.join(studies)}")
     if len(reports) > MAX_RUNS:
         raise InputError(f"a figure holds at most {MAX_RUNS} runs: `shimbench trend` takes more")
+    if studies == [IMPORTED]:
+        return _of_imports(sheet(reports), subset)
     chosen = _choose(reports, subset)
     panels: dict[str, list[Mark]] = {case: [] for case, _, _ in chosen}
     unit, baselines = Ratio(chosen[0][2]), set()
@@ -53,6 +58,26 @@ def chart(reports: Sequence[Report], subset: Subset, by: By | None = None) -> Ro
         unit == Ratio.SPEED and baselines != {STOCK}
     )
     return Rows(_title(panels, unit), panels, axis, bars=True)
+
+
+def sheet(imports: Sequence[Report]) -> Sheet:
+    return Sheet.of(dict(zip(distinct_names(imports), (r.run for r in imports), strict=True)))
+
+
+def _of_imports(rates: Sheet, subset: Subset) -> Rows:
+    """The cases that runs share, or else the rates in one unit."""
+    _require("--configs", subset.configs, (column.config for column in rates.columns))
+    rates = rates.only(configs=subset.configs)
+    _require("--metric", filter(None, [subset.metric]), (case.metric for case in rates.cases))
+    rates = rates.only(metric=subset.metric)
+    _require("--cases", subset.cases, (case.name for case in rates.cases))
+    figure, *others = figures.of(rates.only(cases=subset.cases), every=bool(subset.cases)).values()
+    if others and subset.cases:
+        raise InputError(
+            "--cases: these need more than one figure: name cases that the runs share, or cases "
+            "of one unit that they do not"
+        )
+    return figure
 
 
 def series(reports: Sequence[Report], by: By | None = None) -> dict[str, Look]:
@@ -81,6 +106,11 @@ def series(reports: Sequence[Report], by: By | None = None) -> dict[str, Look]:
 def drawn(reports: Sequence[Report], figure: Rows, by: By | None = None) -> list[Report]:
     """The runs that have a bar in their `chart`."""
     shown = {mark.series for mark in figure.marks}
+    if reports[0].run.study == IMPORTED:
+        rates = sheet(reports)
+        owners = {column.stored for column in rates.columns if column.label in shown}
+        named = zip(distinct_names(reports), reports, strict=True)
+        return [report for name, report in named if name in owners or not owners]
     pairs = zip(series(reports, by), reports, strict=True)
     return [report for label, report in pairs if label in shown or len(reports) == 1]
 

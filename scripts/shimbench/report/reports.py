@@ -10,7 +10,7 @@ from shimbench import studies
 from shimbench.data import cpu_mask, store
 from shimbench.data.model import IMPORTED, Run
 from shimbench.errors import InputError
-from shimbench.importer import as_run
+from shimbench.importer import summary as imported
 from shimbench.measure import rivals
 from shimbench.measure.study import Study
 from shimbench.present import wording
@@ -139,7 +139,7 @@ def distinct_names(reports: Sequence[Report]) -> list[str]:
 def summarise(run: Run, study: Study | None = None) -> Summary:
     """The study's summary, with what is said of every run."""
     if run.study == IMPORTED:
-        return as_run.summarise(run)
+        return imported.summarise(run)
     summary = (study or studies.find(run.study)).summarise(run)
     summary.warnings += _caveats(run).values()
     if not run.finished:

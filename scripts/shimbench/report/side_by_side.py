@@ -3,26 +3,30 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from shimbench.data.model import IMPORTED
+from shimbench.importer import comparison
 from shimbench.present import cells
 from shimbench.present.summary import Estimate, Ratio, Table
 from shimbench.report import draw, overlay
 from shimbench.report.reports import Report, reaches
 
 CAVEAT = (
-    "A column is one run, with 95% confidence intervals: speed against its own stock OpenSSL, "
-    "unless the title or the row says otherwise. Rates from different runs are never divided or "
-    "pooled."
+    "A column is one run. A measured one has 95% confidence intervals: speed against its own stock "
+    "OpenSSL, unless the title or the row says otherwise. Measured rates from different runs are "
+    "never divided or pooled."
 )
 
 
 def tables(reports: Sequence[Report]) -> list[Table]:
     """A table for each case that several runs share. Runs that differ in reach stay apart."""
+    imports = _imports(reports)
+    pasted = comparison.tables(overlay.sheet(imports)) if imports else []
     groups: dict[tuple[str, str, bool], list[Report]] = {}
     reports = sorted(reports, key=lambda r: (r.run.machine.cpu, r.run.openssl.version))
     for report, reach in zip(reports, reaches(reports), strict=True):
         groups.setdefault((report.run.study, reach, report.run.partial), []).append(report)
     studies = Counter(study for study, _, _ in groups)
-    return [
+    return pasted + [
         table
         for (study, reach, _), group in groups.items()
         for table in _group(group, f" (reach: {reach})" if studies[study] > 1 else "")
@@ -30,8 +34,8 @@ def tables(reports: Sequence[Report]) -> list[Table]:
 
 
 def figures(reports: Sequence[Report]) -> dict[str, draw.Frame]:
-    """An overlay for each study that has a few runs with ratios."""
-    groups: dict[str, list[Report]] = {}
+    """An overlay for each study that has a few runs with ratios, and one of imports."""
+    groups = {IMPORTED: _imports(reports)}
     for report in reports:
         if overlay.has_rows(report):
             groups.setdefault(report.run.study, []).append(report)
@@ -40,6 +44,13 @@ def figures(reports: Sequence[Report]) -> dict[str, draw.Frame]:
         for study, group in groups.items()
         if 1 < len(group) <= overlay.MAX_RUNS
     }
+
+
+def _imports(reports: Sequence[Report]) -> list[Report]:
+    """In the order given, since the first is "before". None unless two share a case."""
+    imports = [report for report in reports if report.run.study == IMPORTED]
+    cases = Counter(case for report in imports for case in report.run.settings["cases"])
+    return imports if max(cases.values(), default=0) > 1 else []
 
 
 def _group(reports: Sequence[Report], remark: str) -> list[Table]:
