@@ -149,6 +149,7 @@ def test_nothing_carries_over_to_the_next_run():
     [
         (f"can't use that engine\n{HEADER}{ROW}", "engine or provider failed"),
         (ROW, "no header"),
+        (f"{STARTED.replace('12500', '99')}After:\n{HEADER}{ROW}", "disagree with the table"),
         (f"{HEADER}{ROW.strip()} 32.0", "more cells than its header"),
         (f"cores {HEADER}{ROW.replace('bits', 'bits 4')}", "more cells than its header"),
         ("sign verify\nrsa 2048 bits 0.000800s 0.000025s", "from a rounded time"),
@@ -168,7 +169,7 @@ def test_nothing_carries_over_to_the_next_run():
         (f"Forked child 1\nGot: +F2:2:2048:1.0:2.0 from 0\n{HEADER}{ROW}", "Only 1 of 2"),
         (
             f"{HEADER}{ROW}rsa 4096 bits infs infs 0.0 0.0",
-            "rsa4096 verify failed: its rate is zero",
+            "rsa4096 sign, verify failed: the rate is zero",
         ),
         (f"RSA verify failure\n{HEADER}{ROW}", "RSA verify failure"),
     ],

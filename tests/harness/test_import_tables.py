@@ -2,6 +2,7 @@
 
 import json
 import re
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -140,6 +141,15 @@ def test_a_name_says_what_the_text_gives_and_no_more(content, first):
     assert next(iter(cells(read(content)))) == first
 
 
+@pytest.mark.parametrize("name", ["4.0-plain", "3.6-multi", "1.1.1-multi"])
+@pytest.mark.parametrize("width", [56, 72])
+def test_mail_may_wrap_and_quote_any_line(name, width):
+    wrap = textwrap.TextWrapper(width, break_long_words=False, break_on_hyphens=False).wrap
+    lines = (RECORDED / f"{name}.txt").read_text().splitlines()
+    run = read("\n".join(f"> {part}" for line in lines for part in wrap(line)))
+    assert (cells(run), run.warnings) == (cells(recorded(name)), recorded(name).warnings)
+
+
 def test_progress_lines_give_what_the_table_lacks():
     run = read(
         "Doing md5 for 3s on 64 size blocks: 3000 md5's in 3.00s\n"
@@ -226,10 +236,21 @@ def test_a_label_is_no_error_and_no_timing(between):
     assert [(run.label, run.command) for run in runs] == [("", None), ("after", None)]
 
 
-@pytest.mark.parametrize("label", ["## After the error was mended", "Build 3.5", "Real hardware"])
+@pytest.mark.parametrize(
+    "label",
+    ["## After the error was mended", "OpenSSL 3.5", "Real hardware", "L2 512K", "speedup 1.25"],
+)
 def test_words_and_numbers_in_a_heading_do_no_harm(label):
-    runs = parse(f"{TYPE}md5 1.00 2.00\n{label}\n{TYPE}md5 1.00 2.00".encode(), "paste")
+    table = "type 16 bytes\nmd5 1.00k\n"
+    runs = parse(f"{table}{label}\n{table}".encode(), "paste")
     assert runs[1].label == label.lstrip("# ")
+
+
+@pytest.mark.parametrize("row", ["{}: md5 {}", "{}:md5 {}", "md5 {1} <- {0}", "{}: md5: {}"])
+def test_a_name_on_a_ciphers_row_labels_its_run(row):
+    rows = [row.format(label, "1.00k 2.00k") for label in ("old", "new")]
+    runs = parse((TYPE + "\n".join(rows)).encode(), "paste")
+    assert [(run.label, cells(run)["md5 64 bytes"]) for run in runs] == [("old", 2e3), ("new", 2e3)]
 
 
 def test_timed_commands_tell_their_runs_apart():
@@ -258,7 +279,12 @@ def test_where_one_run_ends(content, sizes):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ("$ openssl speed x\nspeed: Unknown algorithm x", "paste:2: .*Unknown algorithm x"),
+        (
+            "$ openssl speed x\nspeed: Unknown algorithm x",
+            "Line 2 says: speed: Unknown algorithm x",
+        ),
+        ("speed: unable to load provider fips", "provider failed to load"),
+        ("Doing md5 for 3s on 16 size blocks:\nIllegal instruction", "no phase has ended.*Illegal"),
         ("ECDSA sign setup failure.  No ECDSA sign will be done.", "ECDSA sign setup failure"),
         (f"{TYPE}md5 0.00 0.00", "every rate is negative, zero or infinite"),
         (f"{TYPE}md5 5062.20k", "paste:2: the row has 1 of 2 columns"),

@@ -62,20 +62,20 @@ WRAPPERS = (
 )
 # Of bash, zsh, csh, fish, PowerShell, GNU's and BSD's time, and perf stat.
 TIMING = (
-    r"^(?:real|user|sys):? \d|\d ?s? ?user\b.*\d ?s? ?sys|^[\d.]+u [\d.]+s |^Command being timed:"
-    r"|^(?:(?:User|System) time|Percent of CPU|Elapsed \(wall|Average \w+ .*size|Page size"
+    r"^(?:(?:real|user|sys):? \d|[\d.]+u [\d.]+s |\d+inputs\+\d+outputs|Command being timed:"
+    r"|(?:(?:User|System) time|Percent of CPU|Elapsed \(wall|Average \w+ .*size|Page size"
     r"|Maximum resident|M\w+ \(.*\) page faults|\w*voluntary context|Swaps|File system \w+puts"
     r"|Socket messages|Signals delivered|Exit status)[^=]*: [\d?]"
-    r"|^(?:Executed in|usr time|sys time) \d|^(?:Total)?(?:Days|Hours|Minutes|\w*seconds|Ticks) : "
-    r"|^\d+ (?:\w+ ){0,2}(?:set size|memory size|data size|stack size|reclaims|faults|swaps"
+    r"|(?:Executed in|usr time|sys time) \d|(?:Total)?(?:Days|Hours|Minutes|\w*seconds|Ticks) : "
+    r"|\d+ (?:\w+ ){0,2}(?:set size|memory size|data size|stack size|reclaims|faults|swaps"
     r"|operations|sent|received|switches|retired|elapsed|footprint)$"
-    r"|^[\d.,]+ seconds (?:time elapsed|user|sys)|^Performance counter stats|^[\d.,]+ [\w :-]+ # "
-    r"|^<not (?:supported|counted)>|^\d+inputs\+\d+outputs"
+    r"|[\d.,]++ (?:seconds (?:time elapsed|user|sys)|[\w :-]+ # )|Performance counter stats"
+    r"|<not (?:supported|counted)>)"
 )
 TROUBLE = (
-    r"\b(?:errors?|fatal|fail(?:ed|ure)|warning|invalid|unable|cannot|can't|could not|couldn't"
-    r"|unknown|unsupported|not (?:found|supported|recognized|an? \S+ cipher)|no such|denied"
-    r"|illegal instruction|segmentation fault|core dumped|aborted|killed|terminated)\b"
+    "error|errors|fatal|failed|failure|warning|invalid|unable|cannot|can't|could not|couldn't"
+    "|unknown|unsupported|not found|not supported|not recognized|is not a|is not an|no such|denied"
+    "|illegal instruction|segmentation fault|core dumped|aborted|killed|terminated"
 )
 # The first that is found wins, and is tried only on a line that has one of its lower-case hints.
 # Most are not anchored, because logs put prefixes on their lines.
@@ -95,7 +95,7 @@ PATTERNS = [
         (Kind.SIZES, "bytes", rf"^[^\d]{{0,30}}?((?:\d{{1,10}} ?bytes(?:{GAP}+|$)){{2,}})$"),
         # Four columns, whatever stands between and after them, or two that end the line.
         (Kind.HEADER, "/s", rf"(?={NAME})(?=.*(?:sign|verify|caps)/s)((?>.*?{NAME}){{4}}.*)"),
-        (Kind.HEADER, "/s|verify|cr|caps", rf"((?:{NAME}){{2,8}})$"),
+        (Kind.HEADER, "/s|verify|cr|keygen|caps", rf"((?:{NAME}){{2,8}})$"),
         (
             Kind.MORE_CELLS,
             "",
@@ -139,6 +139,7 @@ PATTERNS = [
             r"can't use that engine|invalid engine|:engine routines:|unable to load prov",
         ),
         (Kind.NOISE, "", TIMING),
+        (Kind.NOISE, "user", r"\d ?s? ?user\b.*\d ?s? ?sys"),
         (
             Kind.COMMAND,
             " speed",  # with a colon at its end, it is a sentence about the command
@@ -147,21 +148,22 @@ PATTERNS = [
         (
             Kind.NOISE,
             "",
-            r"^(?:built on|options|compiler|CPUINFO|platform|\w+DIR|Seeding source|Got):"
-            r"|^(?:The 'numbers'|Don't understand|engine \"|-[DWfm]\w|\[sudo\]|Password:)|^\W*$"
-            r"|^(?:\S[^\s@]*+@\S.*[$#%]|\S*\$)(?: |$)",
+            r"^(?:(?:built on|options|compiler|CPUINFO|platform|\w+DIR|Seeding source|Got):"
+            r"|The 'numbers'|Don't understand|engine \"|-[DWfm]\w|\[sudo\]|Password:|\^C$|\W*$"
+            r"|(?:\S[^\s@]*+@\S.*[$#%]|\S*\$)(?: |$))",
         ),
         (
             Kind.ERROR,
-            "",
+            "error|fatal|warn|failed|unable",
             r":error:|^[\[*]*(?:error|fatal|warn(?:ing)?)[]:!]|^(?:error|failed|unable) .*:$",
         ),
-        (Kind.NAMED_ROW, "", rf"^([^a-z]*+.*?){GAP}({FIRST_CELL}(?:{GAP}.*|\.?$))"),
-        (Kind.HEADING, "", r"^(?:#|==|--|\*\*)|:$|^\[[^]]*]$"),
-        (Kind.ERROR, "", TROUBLE),
+        (Kind.NAMED_ROW, ".|,|k|inf|nan", rf"^([^a-z]*+.*?){GAP}({FIRST_CELL}(?:{GAP}.*|\.?$))"),
+        (Kind.HEADING, "", r"^(?:#|==|--|\*\*|\[[^]]*]$|.*+(?<=:))"),
+        (Kind.ERROR, TROUBLE, rf"\b(?:{TROUBLE})\b"),
         (Kind.HEADING, "[", r"^\["),
     )
 ]
+HINTS = [(hint, n) for n, (_, hints, _) in enumerate(PATTERNS) for hint in hints]
 ENDING = re.compile(rf"^{COUNT}", re.ASCII)
 """What follows the colon of a "Doing" line."""
 
@@ -170,12 +172,29 @@ ENDING = re.compile(rf"^{COUNT}", re.ASCII)
 def classify(raw: str, *, prose: bool = False) -> Line:
     """With `prose`, for a line that has turned out to be no row."""
     line = text.clean(raw)
-    has = line.lower().__contains__
-    for kind, hints, pattern in PATTERNS:
-        if (
-            any(map(has, hints))
-            and (match := pattern.search(line))
-            and not (prose and kind in ROWS)
-        ):
+    lower = line.lower()
+    for number in dict.fromkeys([number for hint, number in HINTS if hint in lower]):
+        kind, _, pattern = PATTERNS[number]
+        if (match := pattern.search(line)) and not (prose and kind in ROWS):
             return Line(kind, match.groups(""), line)
     return Line(Kind.PROSE, (), line)
+
+
+def is_unfinished(line: Line) -> bool:
+    """Whether it is the start of a count or of a child's record."""
+    if line.kind is Kind.PHASE:
+        return line.fields[-1][:1].isdigit() and not ENDING.match(line.fields[-1])
+    return line.text.endswith("Got:") or (line.kind is Kind.RECORD and bool(line.fields[0]))
+
+
+def joined(start: Line, rest: Line) -> Line | None:
+    """The two as one, if mail has wrapped them."""
+    whole = classify(f"{start.text} {rest.text}"[: text.MAX_LINE])
+    if start.kind is Kind.PHASE:
+        fits = "Doing" not in rest.text and whole.kind is Kind.PHASE
+        fits = fits and bool(ENDING.fullmatch(whole.fields[-1]))
+    elif start.kind is Kind.RECORD:
+        fits = whole.kind is Kind.CHILD_RECORD and "Got:" not in rest.text
+    else:
+        fits = rest.text.startswith("+F")
+    return whole if fits else None

@@ -27,6 +27,8 @@ class Merged(NamedTuple):
 
 def merge(results: Results, more: Results, rough: Collection[Row], *, forked: bool) -> Merged:
     """The `rough` rows of `results` take the rates of `more`."""
+    if not more:
+        return Merged(results, [], set(rough))
     partners = _partners(results, more, forked=forked)
     merged, still_rough = {}, set()
     for row, rates in results.items():
@@ -65,6 +67,11 @@ def _partners(results: Results, more: Results, *, forked: bool) -> dict[Row, Row
             partners[row] = other
             taken.add(other)
     return partners
+
+
+def disagreeing(results: Results, more: Results) -> list[Row]:
+    shared = (row for row in results if row.name and row in more)
+    return [row for row in shared if AGREE < _distance(results[row], more[row]) < math.inf]
 
 
 def as_in(table: Table, row: Row, rates: Rates) -> Rates:

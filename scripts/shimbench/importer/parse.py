@@ -1,12 +1,13 @@
 """Groups lines into runs of `openssl speed`, in one pass."""
 
 import contextlib
+import functools
 import re
 from collections.abc import Iterator
 
 from shimbench.errors import InputError
-from shimbench.importer import blocks, rates, records, rows, text
-from shimbench.importer.lines import ENDING, ROWS, Kind, Line, classify
+from shimbench.importer import blocks, lines, rates, records, rows, text
+from shimbench.importer.lines import ROWS, Kind, Line, classify
 from shimbench.importer.reading import Draft, Reading, share_commands
 from shimbench.importer.tables import Row, Table, block
 from shimbench.present import wording
@@ -46,26 +47,34 @@ class _Parser:
         self.caption: Line | None = None
         self.header = rows.NO_HEADER
         self.header_is_new = False
-        self.hint = ""
-        """Why there may be no results."""
-        # Mail wraps wide lines, so a header, row or count is held until the next line is known.
+        self.last_header = 0
+        self.error = ""
+        """The first that the text reports, which may be why it has no results."""
+        # Mail wraps wide lines, so each of these waits until the next line is known.
+        self.begun: tuple[int, Line] | None = None
         self.held: tuple[int, Line, list[str]] | None = None
 
     def take(self, number: int, line: Line) -> None:
         if not line.text:
             return
+        if self.begun:
+            (first, start), self.begun = self.begun, None
+            if whole := lines.joined(start, line):
+                number, line = first, whole
+            else:
+                self._take_whole(first, start)
+        if lines.is_unfinished(line):
+            self.begun = number, line
+        else:
+            self._take_whole(number, line)
+
+    def _take_whole(self, number: int, line: Line) -> None:
         if self.held and self._continues(line):
             return
         self._release()
         self.number, kind = number, line.kind
         if kind in ROWS or kind in HEADERS:
             self.held = number, line, rates.cells(line.fields[-1])
-        elif (
-            kind is Kind.PHASE
-            and line.fields[-1][:1].isdigit()
-            and not ENDING.match(line.fields[-1])
-        ):
-            self.held = number, line, []
         elif kind in OPENERS:
             self._clue(line)
         elif kind is Kind.RECORD:
@@ -80,23 +89,27 @@ class _Parser:
             self._remark(line)
 
     def finish(self) -> list[Reading]:
+        if self.begun:
+            self._take_whole(*self.begun)
         self._release()
         self._close()
         self._settle()
         if self.done:
             self.done[-1].warnings += [f"Left out: {reason}." for reason in self.skipped]
             return self.done
+        cause = f"{self.source}: no results: it has no table, record or count of `openssl speed`"
         if self.skipped:
-            raise InputError(self.skipped[0])
-        raise InputError(
-            self.hint
-            or f"{self.source}: no results: it has no table, record or count of `openssl speed`"
-        )
+            cause = self.skipped[0]
+        elif self.last_header:
+            cause = (
+                f"{self.source}:{self.last_header}: the table has no rows, so it {rates.CUT_OFF}"
+            )
+        raise InputError(cause + self.error)
 
     def _remark(self, line: Line) -> None:
-        if line.kind is Kind.ERROR and not self.hint:
+        if line.kind is Kind.ERROR and not self.error:
             said = wording.printable(line.text)[: 2 * MAX_LABEL]
-            self.hint = f"{self.source}:{self.number}: no results, but an error: {said}"
+            self.error = f". Line {self.number} says: {said}"
         elif line.kind is Kind.HEADING or (line.kind is Kind.PROSE and not self._captioned):
             self.caption = line
 
@@ -108,13 +121,6 @@ class _Parser:
         """Takes the line, if it is the rest of the one that is held."""
         assert self.held
         _, held, cells = self.held
-        if held.kind is Kind.PHASE:
-            whole = classify(f"{held.text} {line.text}"[: text.MAX_LINE])
-            fits = line.kind not in OPENERS and whole.kind is Kind.PHASE
-            if fits := fits and bool(ENDING.fullmatch(whole.fields[-1])):
-                self.held = None
-                self._clue(whole)
-            return fits
         if line.kind not in (*HEADERS, Kind.MORE_CELLS) or line.text.startswith("type"):
             return False
         more = rates.cells(line.text)
@@ -132,11 +138,9 @@ class _Parser:
         if not self.held:
             return
         (self.number, line, cells), self.held = self.held, None
-        if line.kind is Kind.PHASE:
-            self._clue(line)
-        elif line.kind in HEADERS:
+        if line.kind in HEADERS:
             self.header, self.header_is_new = rows.Heading.of(line.kind, cells), True
-            self.hint = f"{self.source}:{self.number}: the table has no rows, so it {rates.CUT_OFF}"
+            self.last_header = self.number
         elif found := self._identify(line, cells):
             with self._damage(strict=found[1].table is Table.RSA):
                 self._row(*found, cells)
@@ -168,6 +172,7 @@ class _Parser:
         if not self.run:
             self.run = Draft(Reading(self.source, self.number))
             self.run.reading.label = _label(self.caption.text) if self.caption else ""
+        self.run.divided |= self._captioned and bool(self.run.progress.counted)
         self.caption = None
         return self.run
 
@@ -237,16 +242,11 @@ class _Parser:
             try:
                 self.done.append(run.finish())
             except InputError as error:
-                measured = run.progress.started or run.progress.headless or run.records.children
-                if (
-                    measured
-                    or run.failures
-                    or run.reading.rows
-                    or not (self.done or self.hint or self.skipped)
-                ):
+                if run.has_measured or not (self.done or self.last_header or self.skipped):
                     self.skipped.append(str(error))
 
 
+@functools.lru_cache(maxsize=256)
 def _label(caption: str) -> str:
     """Without the marks that made it a heading or a comment."""
     words = re.sub(r"^(?://|#+)", "", wording.printable(caption).replace("`", "")).split()

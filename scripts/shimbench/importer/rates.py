@@ -1,6 +1,7 @@
 """The rates in a row of a table of operations. A fault is a ValueError that says what is wrong."""
 
 import contextlib
+import functools
 import math
 import re
 from collections.abc import Callable
@@ -146,6 +147,7 @@ def _from_cells(row: dict[str, str], table: Table, warn: Callable[[str], None]) 
     return rates
 
 
+@functools.lru_cache(maxsize=1024)
 def _number(cell: str | None, shape: re.Pattern[str]) -> Number | None:
     if cell is None:
         return None

@@ -1,21 +1,21 @@
 """One run of `openssl speed`: its results, the clues around them, and the doubts they raise."""
 
 import contextlib
-import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from shimbench.errors import InputError
-from shimbench.importer import blocks, lines, names, progress, rates, records
+from shimbench.importer import blocks, doubts, lines, names, progress, rates, records
+from shimbench.importer.doubts import listed
 from shimbench.importer.lines import Kind, Line
-from shimbench.importer.merge import Results, merge
+from shimbench.importer.merge import Results, disagreeing, merge
 from shimbench.importer.records import Record
 from shimbench.importer.tables import PROVIDED, Case, Rates, Row, Table, is_rate
 from shimbench.present import wording
 
 MULTI = re.compile(r"-multi[ =](\d{1,6})\b", re.ASCII)
-MAX_LISTED = 8
+NOT_LOADED = "The engine or provider failed to load, so these are probably not its rates."
 
 
 @dataclass
@@ -57,6 +57,8 @@ class Draft:
         self.commands: list[tuple[str, str]] = []
         """Each command above its first output, with the label that stood there."""
         self.busy = False
+        self.divided = False
+        """A heading stands among or below its progress lines."""
         self.forked = 0
         self.heard: set[int] = set()
         """The children that have sent a record."""
@@ -74,6 +76,12 @@ class Draft:
         if seen > 1 and self.reading.rows:  # or a phase was interrupted, and started again
             seen = min(seen, max(map(len, self.progress.counted.values()), default=1))
         return max(self.forked, _multi(self.reading.command or ""), seen)
+
+    @property
+    def has_measured(self) -> bool:
+        """Or has tried to."""
+        counts = self.progress.started or self.progress.headless or self.records.children
+        return bool(counts or self.failures or self.reading.rows)
 
     def warn(self, warning: str) -> None:
         self.warnings[warning] = None
@@ -103,7 +111,7 @@ class Draft:
         elif kind is Kind.FAILURE:
             self.failures[wording.printable(fields[0])] = None
         elif kind is Kind.ENGINE:
-            self.warn("The engine or provider failed to load, so these are probably not its rates.")
+            self.warn(NOT_LOADED)
 
     def repeats(self, line: Line, *, captioned: bool) -> bool:
         """Whether the line starts over, although no table has come."""
@@ -150,24 +158,22 @@ class Draft:
         self._gather()
         if not any(is_rate(rate) for found in reading.rows.values() for rate in found.values()):
             raise InputError(f"{reading.source}:{reading.line}: {self._cause()}")
-        for row, found in reading.rows.items():
-            for column, rate in found.items():
-                if not is_rate(rate):
-                    self.warn(f"{Case.of(row, column).name} failed: {_fault(rate)}.")
+        for failure in doubts.failed_cells(reading.rows):
+            self.warn(failure)
         if self.failures:
-            self.warn(f"openssl reported {_listed(self.failures)}.")
-        if absent := self._absent():
-            self.warn(f"Started, but not in the results: {_listed(absent)}.")
+            self.warn(f"openssl reported {listed(self.failures)}.")
+        if absent := doubts.absent(self.progress.started, reading.rows):
+            self.warn(f"Started, but not in the results: {listed(absent)}.")
         if unnamed := [row.algorithm for row in reading.rows if not row.name]:
             self.warn(
-                f"The text does not name {_listed(unnamed)}: paste the plain table, or the "
+                f"The text does not name {listed(unnamed)}: paste the plain table, or the "
                 "records with their +R lines."
             )
         if 0 < (heard := len(self.heard)) < reading.processes:
             self.warn(f"Only {heard} of {reading.processes} processes show a result.")
         if "-multi" in command and reading.processes == 1 and not MULTI.search(command):
             self.warn("The rates are the total of an unknown number of processes.")
-        reading.warnings = [*self.warnings, *self._clock_warnings()]
+        reading.warnings = [*self.warnings, *self._clock]
         return reading
 
     def _hear(self, number: str, body: str, child: str) -> None:
@@ -202,6 +208,11 @@ class Draft:
         if self.records.in_seconds:  # then ECDH's record has its rate too
             rough = {r for r in (rows if self.recorded else added) if r.table.operations[1:]}
         counted = {} if self._uncountable else self.progress.totals(processes)
+        if self.divided and not rough and (odd := disagreeing(rows, counted)):
+            self.warn(
+                f"The progress lines of {listed(row.algorithm for row in odd)} disagree with the "
+                "table, which was used. If they are another run's, give them a file of their own."
+            )
         rows, added, rough = merge(rows, counted, rough, forked=forked)
         self._no_table(added, "progress lines", tabled=tabled)
         if rough:
@@ -210,7 +221,7 @@ class Draft:
 
     def _no_table(self, rows: list[Row], source: str, *, tabled: bool) -> None:
         if rows:
-            which = f" for {_listed(row.algorithm for row in rows)}" if tabled else ""
+            which = f" for {listed(row.algorithm for row in rows)}" if tabled else ""
             self.warn(f"There is no table{which}: the rates come from the {source}.")
 
     @property
@@ -219,21 +230,15 @@ class Draft:
         told = self.forked or MULTI.search(self.reading.command or "")
         return self.progress.headless and self.progress.side_by_side > 1 and not told
 
-    def _absent(self) -> list[str]:
-        have = {(row.name, column) for row, found in self.reading.rows.items() for column in found}
-        sizes = {(row.bits, column) for row, found in self.reading.rows.items() for column in found}
-        return [
-            Case.of(row, column).name
-            for row, columns in self.progress.started.items()
-            for column in columns
-            if ((row.name, column) not in have if row.name else (row.bits, column) not in sizes)
-        ]
+    @property
+    def _clock(self) -> list[str]:
+        return doubts.clock(self.progress.times, elapsed=self.reading.elapsed)
 
     def _cause(self) -> str:
         if self.failures:
-            return f"openssl reported {_listed(self.failures)}, and measured nothing"
+            return f"openssl reported {listed(self.failures)}, and measured nothing"
         if self.reading.rows:
-            cause = " ".join(["every rate is negative, zero or infinite.", *self._clock_warnings()])
+            cause = " ".join(["every rate is negative, zero or infinite.", *self._clock])
             return cause.rstrip(".")
         ended = max(
             map(len, [*self.records.children.values(), *self.progress.counted.values()]), default=0
@@ -248,48 +253,20 @@ class Draft:
             cause = "no phase has ended"
         return f"the run is unfinished or cut off: {cause}. Paste it from its start to the table"
 
-    def _clock_warnings(self) -> list[str]:
-        """An alarm ends each phase by the wall clock, once the operation in hand is done."""
-        over = [(s, a) for n, s, a in self.progress.times if s - 2 * s / n > 1.1 * a]
-        under = [(s, a) for _, s, a in self.progress.times if s < a / 2]
-        cause = (
-            "it was cut short, or the clock is broken and the rates are too high"
-            if self.reading.elapsed
-            else "unless the machine was busy, an offload engine or a broken clock has inflated "
-            "the rates. Repeat it with -elapsed"
-        )
-        return [
-            f"A phase of {asked} s cannot use {used:g} s: the clock is broken, and the rates are "
-            "too low."
-            for used, asked in over[:1]
-        ] + [f"A phase of {asked} s used only {used:g} s: {cause}." for used, asked in under[:1]]
-
 
 def share_commands(drafts: Sequence[Draft]) -> None:
     """For a post that lists its commands first: those above the first run may be for all."""
-    listed = drafts[0].commands
-    if len(listed) == len(drafts) > 1:
-        for draft, (command, label) in zip(drafts, listed, strict=True):
-            if draft.reading.label in ("", listed[-1][1]):
+    above = drafts[0].commands
+    if len(above) == len(drafts) > 1:
+        for draft, (command, label) in zip(drafts, above, strict=True):
+            if draft.reading.label in ("", above[-1][1]):
                 draft.reading.label = label
             draft.reading.command = command
             draft.warn("The commands stand above all results, and were matched to them in order.")
-    elif len({_multi(command) for command, _ in listed}) > 1:
+    elif len({_multi(command) for command, _ in above}) > 1:
         for draft in drafts:
             draft.warn("Several commands stand above the results: check the number of processes.")
 
 
 def _multi(command: str) -> int:
     return max(int(multi[1]), 1) if (multi := MULTI.search(command)) else 1
-
-
-def _fault(rate: float) -> str:
-    if math.isnan(rate):
-        return "it has no valid rate"
-    return f"its rate is {'negative' if rate < 0 else 'infinite' if rate else 'zero'}"
-
-
-def _listed(items: Iterable[str]) -> str:
-    unique = list(dict.fromkeys(items))
-    more = len(unique) - MAX_LISTED
-    return ", ".join(unique[:MAX_LISTED]) + f" and {more} more" * (more > 0)

@@ -10,9 +10,10 @@ from shimbench.importer.tables import PROVIDED, Row, Table
 from shimbench.present import wording
 
 # A label, what a log or a list puts first, and the name.
-NAMED = re.compile(r"(.*:(?= )|.*\.(?:txt|log|out):)?[^A-Za-z]*?(?<!\w)(\d?[A-Za-z].*?)[ |;,*\"`]*")
+NAMED = re.compile(r"(.*(?:[A-Za-z]:|:(?= )))?[^A-Za-z]*?(?<!\w)(\d?[A-Za-z].*?)[ |;:,*\"`]*")
 ONE_NAME = re.compile(r"[\w()/.+-]+(?: (?:cbc|ede3|ige|gcm|poly1305))?")
 MAX_WORDS = 5
+THOUSANDS = re.compile(r"(?:[.,]\d\d?|inf|nan)k$", re.IGNORECASE)
 TIME = re.compile(rf"-?\d+[.,]\d{{6}}s|{rates.FAILED.pattern}s")
 
 
@@ -79,14 +80,21 @@ def named(
             return label, Row(table, name)
     if len(values) == 6 and all(map(TIME.fullmatch, values[:3])):
         return label, Row(_provided_table(name), name)
-    width = len(heading.blocks or sizes)
-    in_thousands = any(value[-1] in "kK" for value in values)
-    if any(value.endswith("s") for value in values) or not (width or in_thousands):
-        return None
-    whole = len(values) >= (width or 5) and (in_thousands or plain)
-    if whole or (plain and in_thousands and (width or re.search(r"\d", name))):
+    if _are_bytes(values, name, len(heading.blocks or sizes), plain=plain):
         return label, Row(Table.BYTES, name)
     return None
+
+
+def _are_bytes(values: list[str], name: str, width: int, *, plain: bool) -> bool:
+    """`width` is the number of block sizes, or 0 if nothing has given them."""
+    whole, technical = len(values) >= (width or 5), plain and bool(re.search(r"\d", name))
+    if any(value.endswith("s") for value in values):
+        return False
+    if any(map(THOUSANDS.search, values)) or (whole and width > 1 and values[0][-1] in "kK"):
+        return whole or technical or (plain and width > 0)
+    failed = all(value == "0.00" or rates.is_failed(value) for value in values)
+    printed = all(re.search(r"[.,]\d\d$", value) or rates.is_failed(value) for value in values)
+    return width > 0 and whole and printed and (technical or (plain and failed))
 
 
 def _provided_table(name: str) -> Table:
