@@ -79,6 +79,14 @@ def test_a_full_overlay_says_what_it_leaves_out(monkeypatch):
     assert "+25.0% in the 1 of 2 cases that differ most" in title
 
 
+def test_files_of_many_commands_are_paired_case_by_case():
+    many = "".join(MD5.format(100).replace("md5", f"cipher{n}") for n in range(13))
+    summary = summary_of(a=many, b=many)
+    assert summary.tables[12].columns[1:3] == ["a (run 13)", "b (run 26)"]
+    assert len(summary.figures[""].marks) == 12
+    assert "Only 12 of the runs" in summary.figures[""].caption
+
+
 def test_stored_imports_are_compared_in_the_order_given(stored):
     loaded = [*map(reports.load, stored)]
     shown = render.render("markdown", loaded)

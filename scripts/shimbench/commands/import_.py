@@ -52,7 +52,7 @@ def main(argv: list[str]) -> int:
         store.save(run, store.claim(args.out, IMPORTED))
         store.write_atomically(args.out / "summary.csv", render.render("csv", [report]))
         draw.save(report, args.out, IMPORTED, ["light"])
-        sys.stderr.write(terminal.page([f"Stored in {args.out}, with its figure"]))
+        sys.stderr.write(terminal.page([f"Stored in {args.out}, with its figures"]))
     return Exit.OK
 
 

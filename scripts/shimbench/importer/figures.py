@@ -44,10 +44,8 @@ def headline(sheet: Sheet) -> str:
 
 def _overlay(sheet: Sheet, shared: dict[Case, Line], room: int) -> Rows:
     """Each case is scaled to its first run, so that all sizes and both units fit one axis."""
-    runs = sorted({n for line in shared.values() for n in islice(_measured(line), MAX_RUNS)})
-    lines = {
-        c: {n: v for n, v in line.items() if n in runs[:MAX_RUNS]} for c, line in shared.items()
-    }
+    runs = _first_runs(shared)
+    lines = {case: {n: line[n] for n in runs if n in line} for case, line in shared.items()}
     changes = {case: found for case, line in lines.items() if (found := ratios(case, line))}
     widest = max(map(len, changes.values())) + 1
     by_size = sorted(
@@ -71,14 +69,23 @@ def _overlay(sheet: Sheet, shared: dict[Case, Line], room: int) -> Rows:
     ]
     caption = CAPTION
     what = wording.count(len(chosen), "case") if len(chosen) > 1 else by_size[0].name
-    if len(chosen) < len(shared):
-        what = f"the {len(chosen)} of {len(shared):,} cases that differ most"
-    if len(runs) > MAX_RUNS or any(len(_measured(line)) > MAX_RUNS for line in shared.values()):
-        caption += f" Only the first {MAX_RUNS} runs are drawn."
+    if len(chosen) < len(changes):
+        what = f"the {len(chosen)} of {len(changes):,} cases that differ most"
+    if any(_measured(line).keys() - runs for line in shared.values()):
+        caption += f" Only {len(runs)} of the runs are drawn."
     later = "the second run" if len(runs) == 2 else "later runs"
     title = f"Single samples of {later} against the first: {_span(drawn)} in {what}."
     scale = scales.Scale(tick="{:g}×".format, origin=0)
     return Rows(title, {"": marks}, "Rate against the case's first run", True, scale, True, caption)
+
+
+def _first_runs(shared: dict[Case, Line]) -> list[int]:
+    """Case by case, so that each run that is drawn has its partner."""
+    runs: set[int] = set()
+    for line in shared.values():
+        if len(more := runs.union(islice(_measured(line), MAX_RUNS))) <= MAX_RUNS:
+            runs = more
+    return sorted(runs)
 
 
 def _levels(sheet: Sheet, room: int) -> Rows:

@@ -237,6 +237,8 @@ class Draft:
     def _cause(self) -> str:
         if self.failures:
             return f"openssl reported {listed(self.failures)}, and measured nothing"
+        if NOT_LOADED in self.warnings and not self.progress.started and not self.reading.rows:
+            return "the engine or provider failed to load, and openssl measured nothing"
         if self.reading.rows:
             cause = " ".join(["every rate is negative, zero or infinite.", *self._clock])
             return cause.rstrip(".")
