@@ -1,9 +1,11 @@
 """The statistics, on simulated data with a known effect and with none."""
 
 import math
+import random
 
 import pytest
 from harness_support import simulated_run
+from scipy.stats import ttest_ind
 
 from shimbench import stats
 from shimbench.data.config_names import OFF, OFF_SIMD, ON, ON_SIMD, STOCK_AGAIN
@@ -129,3 +131,14 @@ def test_controls_warn_of_a_planted_bias():
     assert "Stock differs from stock in rsa2048 sign" in warning
     (warning,) = reports.summarise(simulated_run(verifying={ON: 0.95, ON_SIMD: 0.95})).warnings
     assert "Blinding seems to change rsa2048 verify" in warning
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_welchs_interval_is_scipys():
+    rng = random.Random(0)
+    for spreads in [(0.01, 0.01), (0.001, 0.05), (0, 0.02), (0, 0)] * 10:
+        now, then = ([rng.gauss(0.1, s) for _ in range(rng.randint(3, 40))] for s in spreads)
+        ends = ttest_ind(now, then, equal_var=False).confidence_interval(0.99)
+        assert stats.unpaired(now, then, 0.99).bounds == pytest.approx([*map(math.exp, ends)])
+    assert stats.unpaired([0], [0, 1], 0.95).bounds is None
+    assert stats.unpaired([0, 1], [0, 1], 0.95).bounds is None

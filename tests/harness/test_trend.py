@@ -3,16 +3,19 @@
 import csv
 import io
 import json
+import random
+import re
+from pathlib import Path
 
 import pytest
-from harness_support import Printed, simulated_run
+from harness_support import ROOT, Printed, simulated_run
 from msgspec.structs import replace
 
 from shimbench import cli
 from shimbench.data import store
 from shimbench.data.config_names import OFF
 from shimbench.data.model import Library, Machine
-from shimbench.gate import history, trend, trend_figure
+from shimbench.gate import builds, history, layouts, trend, trend_figure
 
 OTHER = Machine("=Other | CPU", 1, [], "Linux")
 
@@ -101,3 +104,79 @@ def test_what_is_not_there_is_named(keep, show):
     keep(1)
     assert "choose from rsa2048 sign" in show("--cases", "sign", status=2)
     assert "verify" not in show("--cases", "rsa2048 sign")
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda text: text[: len(text) // 2], "damaged: "),
+        (lambda text: "", "damaged: it is empty"),
+        (lambda text: "[]", "damaged: not a shimbench run"),
+        (lambda text: text.replace('"schema": 1', '"schema": 2'), "format 2 is newer"),
+        (lambda text: text.replace('"bits"', '"bytes"'), "damaged: the speed study needs 'bits'"),
+        (lambda text: text.replace('"study": "speed"', '"study": "later"'), ""),
+        (lambda text: re.sub(r'"0":\[[\d.]+', '"0":[5e-324', text, count=1), "damaged: it has imp"),
+        (None, "No such file"),
+    ],
+)
+def test_a_damaged_run_is_named_and_left_out(tmp_path, keep, capsys, damage, cause):
+    files = [Path(keep(day), "run.json") for day in (1, 2, 3)]
+    text = files[1].read_text()
+    files[1].unlink()
+    files[1].write_text(damage(text)) if damage else files[1].symlink_to("gone")
+    assert cli.main(["trend", str(tmp_path)]) == 0
+    printed, warned = capsys.readouterr()
+    assert "in 2 stored results" in printed
+    assert warned.startswith(f"shimbench: warning: left out {files[1]}: {cause}")
+    assert warned.count("\n") == 1
+    assert cli.main(["trend", str(files[1].parent)]) == 2
+    assert "no stored run or check is usable" in capsys.readouterr().err
+
+
+def test_a_check_outlives_its_damaged_run_but_not_its_verdict(tmp_path, keep, check, capsys):
+    check("--baseline-run", keep(1), "--candidate-run", keep(2))
+    for name, results in (("run.json", 3), ("check.json", 2)):
+        (tmp_path / "out" / name).write_text("{")
+        assert cli.main(["trend", str(tmp_path)]) == 0
+        printed, warned = capsys.readouterr()
+        assert f"in {results} stored results" in printed
+        assert f"left out {tmp_path}/out/{name}: damaged" in warned
+
+
+@pytest.mark.parametrize("study", ["speed", "modexp", "threads", "tls", "paired", "keygen"])
+def test_a_repeated_layout_gives_what_its_own_summary_would(study, monkeypatch):
+    directory, rng = ROOT / "results/zen3" / study, random.Random(0)
+    first = store.load(directory)
+    samples = {
+        key: {n: [v * rng.uniform(0.99, 1.01) for v in values] for n, values in rounds.items()}
+        if first.metrics[key.metric].better
+        else rounds
+        for key, rounds in first.samples.items()
+    }
+    later, reader = replace(first, samples=samples), layouts.Reader()
+    own = layouts.Reader().read(directory, later)
+    assert reader.read(directory, first) != own
+    if study not in ("paired", "keygen"):  # their ratios are no plain contrasts
+        monkeypatch.delattr(builds, "report")
+    assert reader.read(directory, later) == own
+
+
+def test_a_long_history_keeps_its_steps_in_view(tmp_path, keep, show, monkeypatch):
+    for number in range(2 * history.LEAST_SHARE):
+        directory = Path(keep(1, 1.05 if number < 7 else 0.9))
+        run = replace(store.load(directory), started=f"{2000 + number}-01-01", commit=f"n{number}")
+        store.save(run, directory)
+        directory.rename(directory.with_name(f"r{number}"))
+    (tmp_path / "runs/r150/run.json").write_text("")
+
+    printed = show("--out", tmp_path / "history")
+    assert "(50 of 199: the CSV has all)" in printed
+    assert re.findall(r"(n\d+) .* step ", printed.partition("Step:")[0]) == ["n7"]
+    assert "n199 " in printed
+    assert printed.count("\n") < 70
+
+    summarised, report = [], builds.report
+    monkeypatch.setattr(builds, "report", lambda *args: summarised.append(1) or report(*args))
+    monkeypatch.setattr(history, "MAX_WORKERS", 1)
+    assert show("--format", "csv") == (tmp_path / "history/trend.csv").read_text()
+    assert len(summarised) == 1

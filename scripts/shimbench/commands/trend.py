@@ -1,6 +1,7 @@
 """`shimbench trend`."""
 
 import argparse
+import gc
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -26,15 +27,25 @@ THRESHOLD = 1.0
 
 
 def main(argv: list[str]) -> int:
-    args = _parse(argv)
-    entries = history.load(args.directories, args.threshold)
+    args, usual = _parse(argv), gc.get_threshold()
+    gc.set_threshold(200_000)  # or each run's short-lived lists set off a sweep of all the others
+    try:
+        _show(args)
+    finally:
+        gc.set_threshold(*usual)
+    return Exit.OK
+
+
+def _show(args: argparse.Namespace) -> None:
+    entries = history.load(args.directories, args.threshold, _warn)
     _keep(entries, "config", args.configs)
     _keep(entries, "case", args.cases)
     groups = trend.groups(entries, max(trend.SUBJECTS_SHOWN, len(args.configs), len(args.cases)))
     tables = [table for group in groups for table in trend.tables(group)]
     remarks, headline = trend.remarks(entries), trend.headline(entries)
+    rows = trend.as_csv(entries) if args.out or args.format == "csv" else ""
     if args.format == "csv":
-        sys.stdout.write(trend.as_csv(entries))
+        sys.stdout.write(rows)
     elif args.format == "markdown":
         blocks = [
             *map(markdown.titled, tables),
@@ -46,14 +57,17 @@ def main(argv: list[str]) -> int:
         sys.stdout.write(terminal.page([*tables, *remarks, headline]))
     if args.out:
         args.out.mkdir(parents=True, exist_ok=True)
-        store.write_atomically(table := args.out / "trend.csv", trend.as_csv(entries))
+        store.write_atomically(table := args.out / "trend.csv", rows)
         chart = trend_figure.of(groups)
         footer = [f"{entries[0].started[:10]} to {entries[-1].started[:10]}"]
         figures = (
             draw.write(draw.Frame(chart, footer), args.out / "trend", args.theme) if chart else []
         )
         print(table, *figures, sep="\n", file=sys.stderr)
-    return Exit.OK
+
+
+def _warn(text: str) -> None:
+    terminal.complain(f"warning: {printable(text)}")
 
 
 def _parse(argv: list[str]) -> argparse.Namespace:

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import json
+import math
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -13,7 +14,7 @@ from typing import Annotated, Any, Literal, TypeVar
 import msgspec
 from msgspec import Meta
 
-from shimbench.data import migration
+from shimbench.data import disk, migration
 from shimbench.data.model import Count, Header, Json, Key, Metric, Record, Run
 from shimbench.errors import InputError
 
@@ -64,16 +65,17 @@ def claim(directory: Path | None, study: str) -> Path:
             return candidate
 
 
-def write_atomically(path: Path, text: str) -> None:
+def write_atomically(path: Path, content: str | bytes) -> None:
+    """If it fails, what was there stays whole."""
+    data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
     temporary = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        with temporary.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-            file.write(text)
-            file.flush()
-            os.fsync(file.fileno())
-        temporary.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror or str(error), str(path)) from None
+        with disk.naming(path):
+            with temporary.open("wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            temporary.replace(path)
     finally:
         with contextlib.suppress(OSError):
             temporary.unlink()
@@ -135,25 +137,42 @@ def reading(file: Path) -> Iterator[Json]:
             ):
                 limit = f"over {MAX_BYTES >> 20} MiB, the limit for a run"
                 raise InputError(f"{file}: {limit}: measure in several runs")
-        document = json.loads(data)  # msgspec refuses the surrogates of a path that is not UTF-8
+        document = _decoded(data)
         if not isinstance(document, dict) or not isinstance(document.get("schema"), int):
             raise ValueError("not a shimbench run or check: it has no schema number")
         if document["schema"] > 1:
             raise InputError(f"{file}: format {document['schema']} is newer: upgrade shimbench")
         yield document
     except OSError as error:
-        raise InputError(f"{file}: {error.strerror}: name the directory of a run") from None
+        absent = isinstance(error, FileNotFoundError | NotADirectoryError)
+        mend = ": name the directory of a run" * absent
+        raise InputError(f"{file}: {error.strerror}{mend}") from None
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise InputError(f"{file}: damaged: {cause}") from None
 
 
+def _decoded(data: bytes) -> Any:
+    """Samples go straight into their type, which is three times as fast. What msgspec refuses is
+    damaged, or has the surrogates of a path that is not UTF-8."""
+    if not data:
+        raise ValueError("it is empty")
+    try:
+        return {
+            name: msgspec.json.decode(part, type=list[_Series] if name == "samples" else Any)
+            for name, part in msgspec.json.decode(data, type=dict[str, msgspec.Raw]).items()
+        }
+    except ValueError:
+        return json.loads(data)
+
+
 def bad_value(values: Sequence[float], metric: Metric) -> float | None:
     """The first value that statistics on this metric could not use."""
-    for value in values:
-        if not abs(value) <= sys.float_info.max or (metric.better and value <= 0):
-            return value
-    return None
+    least, most = math.ulp(0) if metric.better else -sys.float_info.max, sys.float_info.max
+    with contextlib.suppress(OverflowError):
+        if min(values, default=least) >= least and math.isfinite(sum(values)):
+            return None
+    return next((value for value in values if not least <= value <= most), None)
 
 
 def _series_fault(run: Run, key: Key, rounds: dict[int, list[float]]) -> str | None:
@@ -163,7 +182,7 @@ def _series_fault(run: Run, key: Key, rounds: dict[int, list[float]]) -> str | N
         return "appears twice"
     if max(rounds) >= run.rounds:
         return f"has round {max(rounds)}, in a run of {run.rounds} rounds"
-    for values in rounds.values():
-        if (value := bad_value(values, run.metrics[key.metric])) is not None:
-            return f"has the impossible value {value}"
+    values = list(itertools.chain.from_iterable(rounds.values()))
+    if (value := bad_value(values, run.metrics[key.metric])) is not None:
+        return f"has the impossible value {value}"
     return None

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from shimbench.data.config_names import STOCK
 from shimbench.data.model import Key, Run
-from shimbench.present.summary import Ratio, Summary
+from shimbench.present.summary import Estimate, Ratio, Summary
 from shimbench.stats import contrasts
 
 DIRECTION = {Ratio.SPEED.value: 1, Ratio.TIME.value: -1}
@@ -23,22 +23,31 @@ class Series(NamedTuple):
 
 def against_stock(run: Run, summary: Summary) -> dict[Key, Series]:
     """The study's own ratios for the shim: to stock, or else to whatever it sets them against."""
+    found = {}
+    for key, each in estimates(run, summary).items():
+        label = run.label(each.subject)
+        if each.baseline != STOCK:
+            other = run.configs.get(each.baseline or "")
+            label += f" against {other.label if other else 'its control'}"
+        logs = [DIRECTION[each.unit] * log for log in each.interval.logs]
+        found[key] = Series(label, each.case, logs)
+    return _with_metrics(found)
+
+
+def estimates(run: Run, summary: Summary) -> dict[Key, Estimate]:
+    """Those that `against_stock` is made of."""
     shimmed = {name for name, config in run.configs.items() if config.shim}
     usable = [
         each
         for each in summary.estimates
         if each.subject in shimmed and each.unit in DIRECTION and each.interval.logs
     ]
-    found: dict[Key, Series] = {}
+    found: dict[Key, Estimate] = {}
     for each in [each for each in usable if each.baseline not in shimmed] or usable:
-        key, label = Key(each.subject, each.case, each.metric), run.label(each.subject)
-        if each.baseline != STOCK:
-            other = run.configs.get(each.baseline or "")
-            label += f" against {other.label if other else 'its control'}"
+        key = Key(each.subject, each.case, each.metric)
         if key not in found or each.baseline == STOCK:
-            logs = [DIRECTION[each.unit] * log for log in each.interval.logs]
-            found[key] = Series(label, each.case, logs)
-    return _with_metrics(found)
+            found[key] = each
+    return found
 
 
 def levels(run: Run, configs: Collection[str]) -> dict[Key, Series]:

@@ -6,14 +6,12 @@ side: a candidate that is within the threshold fails at most 2.5% of the time.
 """
 
 import math
-import statistics
-import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from shimbench import stats
-from shimbench.stats.intervals import WIDEST, Interval
+from shimbench.stats.intervals import Interval
 
 Verdict = Literal["pass", "fail", "inconclusive"]
 
@@ -74,13 +72,14 @@ class Rule:
 
     def judge(self, comparisons: Sequence[Comparison]) -> list[Finding]:
         confidence = self.confidence(len(comparisons))
-        return [self._finding(each, _ratio(each, confidence)) for each in comparisons]
+        return [self.finding(each, confidence) for each in comparisons]
 
     def settled(self, rounds: int, comparisons: Callable[[], Sequence[Comparison]]) -> bool:
         """Whether to stop now. Between looks the answer is no, whatever the rounds show."""
         return rounds in self.looks and overall(self.judge(comparisons())) != "inconclusive"
 
-    def _finding(self, comparison: Comparison, ratio: Interval) -> Finding:
+    def finding(self, comparison: Comparison, confidence: float) -> Finding:
+        ratio = _ratio(comparison, confidence)
         low, high = ratio.bounds or (0, math.inf)
         threshold = max(self.threshold, comparison.margin)
         floor = 1 - threshold / 100
@@ -95,7 +94,8 @@ def overall(findings: Iterable[Finding]) -> Verdict:
 
 def _ratio(comparison: Comparison, confidence: float) -> Interval:
     if comparison.stored is not None:
-        return _unpaired(comparison.logs, comparison.stored, confidence)
+        # The stored run's uncertainty counts, and no new round reduces it.
+        return stats.unpaired(comparison.logs, comparison.stored, confidence)
     if comparison.trimmed and len(comparison.logs) >= 10:
         return _trimmed(comparison.logs, confidence)
     return stats.from_logs(comparison.logs, confidence)
@@ -108,16 +108,3 @@ def _trimmed(logs: Sequence[float], confidence: float) -> Interval:
     share = (len(logs) // 10 + 1e-6) / len(logs)  # SciPy rounds the count down
     low, high = trimmed_mean_ci(logs, (share, share), alpha=1 - confidence)
     return Interval(math.exp((low + high) / 2), (math.exp(low), math.exp(high)), len(logs))
-
-
-def _unpaired(now: Sequence[float], then: Sequence[float], confidence: float) -> Interval:
-    """Welch's interval: the stored run's uncertainty counts, and no new round reduces it."""
-    from scipy.stats import ttest_ind
-
-    ratio = math.exp(statistics.fmean(now) - statistics.fmean(then))
-    if min(len(now), len(then)) < 2:
-        return Interval(ratio, None, len(now))
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # of equal rounds
-        low, high = ttest_ind(now, then, equal_var=False).confidence_interval(confidence)
-    told = high - low <= 2 * WIDEST
-    return Interval(ratio, (math.exp(low), math.exp(high)) if told else None, len(now))

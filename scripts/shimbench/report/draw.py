@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from shimbench.data import store
 from shimbench.errors import InputError
 from shimbench.present import wording
 from shimbench.present.figures.style import THEMES, Chart
@@ -56,7 +57,7 @@ def write(frame: Frame, stem: Path, theme: str = "light") -> list[Path]:
     written = []
     for kind, content in frame.images(theme).items():
         written.append(Path(f"{stem}{'' if theme == 'light' else f'-{theme}'}.{kind}"))
-        written[-1].write_bytes(content)
+        store.write_atomically(written[-1], content)
     return written
 
 
@@ -142,7 +143,8 @@ def _printable(value: Any) -> Any:
     if isinstance(value, dict):
         return {_printable(key): _printable(item) for key, item in value.items()}
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return dataclasses.replace(value, **_printable(vars(value)))
+        fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        return dataclasses.replace(value, **_printable(fields))
     return value
 
 

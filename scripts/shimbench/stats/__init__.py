@@ -7,7 +7,17 @@ from shimbench.stats.intervals import (
     from_logs,
     mean,
     share,
+    unpaired,
     weakest,
 )
 
-__all__ = ["CONFIDENCE", "Interval", "corrected", "from_logs", "mean", "share", "weakest"]
+__all__ = [
+    "CONFIDENCE",
+    "Interval",
+    "corrected",
+    "from_logs",
+    "mean",
+    "share",
+    "unpaired",
+    "weakest",
+]

@@ -2,14 +2,16 @@
 
 import dataclasses
 import math
+import operator
 import statistics
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from shimbench import stats
 from shimbench.data.config_names import OFF, OFF_SIMD, ON, ON_SIMD, STOCK
 from shimbench.data.model import Key, Run
 from shimbench.errors import InputError
 from shimbench.stats import CONFIDENCE, Interval
+from shimbench.stats.intervals import Contrast
 
 Cases = str | Sequence[str]
 """One case, or several for their geometric mean."""
@@ -24,10 +26,23 @@ EFFECTS: dict[str, Mapping[str, float]] = {
 
 def by_round(run: Run, config: str, case: str, metric: str) -> dict[int, float]:
     """Each round's median, which a single interrupted turn does not move."""
-    series = run.samples.get(Key(config, case, metric))
-    if series is None:
-        raise InputError(f"the run has no {metric} for {config} in {case}")
-    return {index: statistics.median(values) for index, values in series.items()}
+    series = _series(run, Key(config, case, metric))
+    return dict(zip(series, _medians(series), strict=True))
+
+
+def _series(run: Run, key: Key) -> dict[int, list[float]]:
+    if key not in run.samples:
+        raise InputError(f"the run has no {key.metric} for {key.config} in {key.case}")
+    return run.samples[key]
+
+
+def _medians(series: Mapping[int, list[float]]) -> Iterable[float]:
+    """Rounds of one odd length, as most are, need no step in Python."""
+    length, *others = set(map(len, series.values()))
+    if others or length % 2 == 0:
+        return map(statistics.median, series.values())
+    rounds = map(sorted, series.values()) if length > 1 else series.values()
+    return map(operator.itemgetter(length // 2), rounds)
 
 
 def level(run: Run, config: str, case: str, metric: str) -> Interval:
@@ -35,24 +50,55 @@ def level(run: Run, config: str, case: str, metric: str) -> Interval:
     return stats.from_logs([math.log(v) for v in by_round(run, config, case, metric).values()])
 
 
+class Logs:
+    """Works out contrasts of one run, and each series in them only once."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._known: dict[Key, tuple[list[int], list[float]]] = {}
+
+    def of(self, contrast: Contrast) -> list[float]:
+        """For each round in which every term was measured."""
+        weights, cases, metric = contrast
+        sign = -1 if self._run.metrics[metric].better == "lower" else 1
+        keys = [Key(config, case, metric) for config in weights for case in cases]
+        factors = [sign * weights[key.config] / len(cases) for key in keys]
+        columns = self._aligned(keys) if keys else []
+        if not (columns and columns[0]):
+            raise InputError(f"no round has all of {', '.join(weights)} in {', '.join(cases)}")
+        if factors in ([1, -1], [-1, 1]):
+            return list(map(operator.sub, *columns[:: int(factors[0])]))
+        terms = ([f * log for log in logs] for f, logs in zip(factors, columns, strict=True))
+        return list(map(math.fsum, zip(*terms, strict=True)))
+
+    def _aligned(self, keys: Sequence[Key]) -> list[list[float]]:
+        """Each series' logarithms in the rounds that all of them have."""
+        for key in keys:
+            if key not in self._known:
+                series = _series(self._run, key)
+                self._known[key] = list(series), list(map(math.log, _medians(series)))
+        found = [self._known[key] for key in keys]
+        shared = sorted(found[0][0])
+        if all(rounds == shared for rounds, _ in found):
+            return [logs for _, logs in found]
+        tables = [dict(zip(*each, strict=True)) for each in found]
+        shared = sorted(set(shared).intersection(*tables))
+        return [[table[index] for index in shared] for table in tables]
+
+
 def contrast_logs(run: Run, weights: Mapping[str, float], cases: Cases, metric: str) -> list[float]:
     """The weighted sum of log speeds, for each round in which every term was measured."""
-    cases = [cases] if isinstance(cases, str) else cases
-    sign = -1 if run.metrics[metric].better == "lower" else 1
-    terms = [
-        (sign * weight / len(cases), by_round(run, config, case, metric))
-        for config, weight in weights.items()
-        for case in cases
-    ]
-    shared = sorted(set.intersection(*(set(series) for _, series in terms))) if terms else []
-    if not shared:
-        raise InputError(f"no round has all of {', '.join(weights)} in {', '.join(cases)}")
-    return [math.fsum(weight * math.log(series[i]) for weight, series in terms) for i in shared]
+    return Logs(run).of(_contrast(weights, cases, metric))
+
+
+def _contrast(weights: Mapping[str, float], cases: Cases, metric: str) -> Contrast:
+    return Contrast(weights, [cases] if isinstance(cases, str) else cases, metric)
 
 
 def rows(run: Run) -> int:
     """The run's series that can be compared: about one for each ratio that a report can show."""
-    return sum(run.metrics[key.metric].better is not None for key in run.samples)
+    directed = {name for name, metric in run.metrics.items() if metric.better}
+    return len([key for key in run.samples if key.metric in directed])
 
 
 def contrast(
@@ -62,8 +108,10 @@ def contrast(
     metric: str,
     confidence: float = CONFIDENCE,
 ) -> Interval:
-    ratio = stats.from_logs(contrast_logs(run, weights, cases, metric), confidence)
-    return dataclasses.replace(ratio, rows=rows(run)) if confidence == CONFIDENCE else ratio
+    made_of = _contrast(weights, cases, metric)
+    ratio = stats.from_logs(Logs(run).of(made_of), confidence)
+    beside = rows(run) if confidence == CONFIDENCE else 1
+    return dataclasses.replace(ratio, rows=beside, contrast=made_of)
 
 
 def speedup(run: Run, config: str, cases: Cases, metric: str, baseline: str = STOCK) -> Interval:

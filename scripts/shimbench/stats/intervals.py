@@ -5,14 +5,25 @@ state, so they are not independent. Work is on logarithms, where a ratio is a di
 slow spell of the host cancels between the two sides.
 """
 
+import functools
 import math
 import statistics
+from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 CONFIDENCE = 0.95
 WIDEST = math.log(4)
 """Rounds that cannot place a ratio within a factor of four are too few to give an interval."""
+
+
+class Contrast(NamedTuple):
+    """A weighted sum of configurations' log speeds, averaged over cases."""
+
+    weights: Mapping[str, float]
+    cases: Sequence[str]
+    metric: str
 
 
 @dataclass(frozen=True)
@@ -27,6 +38,8 @@ class Interval:
     """How many comparisons stand beside it. "Faster" and "slower" allow for them."""
     logs: Sequence[float] = field(default=(), compare=False, repr=False, kw_only=True)
     """Each round's logarithm, if it was made from those: for comparing it with another run's."""
+    contrast: Contrast | None = field(default=None, compare=False, repr=False, kw_only=True)
+    """What gave those logarithms, if they are a plain contrast: for repeating it on another run."""
 
     def excludes(self, value: float) -> bool:
         return self.bounds is not None and not self.bounds[0] <= value <= self.bounds[1]
@@ -70,19 +83,35 @@ class Interval:
 
 def mean(values: Sequence[float], confidence: float = CONFIDENCE) -> Interval:
     """The arithmetic mean, with Student's t interval."""
-    n, centre = len(values), statistics.fmean(values)
-    if n < 2:
-        return Interval(centre, None, n)
-    half = _t(n, confidence) * statistics.stdev(values) / math.sqrt(n)
-    return Interval(centre, (centre - half, centre + half), n, count_outliers(values))
+    centre, half = _centre_and_half(values, confidence)
+    bounds = None if half is None else (centre - half, centre + half)
+    return Interval(centre, bounds, len(values), count_outliers(values))
 
 
 def from_logs(logs: Sequence[float], confidence: float = CONFIDENCE) -> Interval:
     """The geometric mean of the values whose logarithms these are, with Student's t interval."""
-    log = mean(logs, confidence)
-    half = log.ends[1] - log.value
-    bounds = _around(math.exp(log.value), -half, half) if log.bounds else None
-    return Interval(math.exp(log.value), bounds, log.rounds, log.outliers, logs=logs)
+    centre, half = _centre_and_half(logs, confidence)
+    bounds = None if half is None else _around(math.exp(centre), -half, half)
+    return Interval(math.exp(centre), bounds, len(logs), count_outliers(logs), logs=logs)
+
+
+def _centre_and_half(values: Sequence[float], confidence: float) -> tuple[float, float | None]:
+    n, centre = len(values), statistics.fmean(values)
+    return centre, _t(n, confidence) * _standard_error(values, centre) if n > 1 else None
+
+
+def unpaired(now: Sequence[float], then: Sequence[float], confidence: float) -> Interval:
+    """The ratio of two geometric means, from logarithms, with Welch's interval."""
+    centres = statistics.fmean(now), statistics.fmean(then)
+    ratio = math.exp(centres[0] - centres[1])
+    if min(len(now), len(then)) < 2:
+        return Interval(ratio, None, len(now))
+    first, second = _standard_error(now, centres[0]), _standard_error(then, centres[1])
+    half = error = math.hypot(first, second)
+    if error:
+        inverse = (first / error) ** 4 / (len(now) - 1) + (second / error) ** 4 / (len(then) - 1)
+        half *= _t(1 / inverse + 1, confidence)
+    return Interval(ratio, _around(ratio, -half, half), len(now))
 
 
 def share(parts: Sequence[float], wholes: Sequence[float]) -> Interval:
@@ -108,7 +137,16 @@ def weakest(ratios: Mapping[str, Interval]) -> tuple[str, Interval]:
     return case, replace(ratios[case], bounds=(min(lows), min(highs)))
 
 
-def _t(rounds: int, confidence: float) -> float:
+def _standard_error(values: Sequence[float], centre: float) -> float:
+    """statistics.stdev works in exact fractions, and takes fifty times as long."""
+    n = len(values)
+    if values[0] == values[-1] and values.count(values[0]) == n:  # their mean may be rounded
+        return 0.0
+    return math.dist(values, [centre] * n) / math.sqrt(n * (n - 1))
+
+
+@functools.lru_cache(maxsize=1024)
+def _t(rounds: float, confidence: float) -> float:
     from scipy.special import stdtrit
 
     return float(stdtrit(rounds - 1, (1 + confidence) / 2))
@@ -125,9 +163,12 @@ def count_outliers(values: Sequence[float]) -> int:
     """Values beyond Tukey's outer fences. They are flagged, never dropped."""
     if len(values) < 8:
         return 0
-    first, _, third = statistics.quantiles(values, n=4, method="inclusive")
+    ordered = sorted(values)
+    first, _, third = statistics.quantiles(ordered, n=4, method="inclusive")
     margin = 3 * (third - first)
-    return sum(not first - margin <= value <= third + margin for value in values)
+    return (
+        len(values) - bisect_right(ordered, third + margin) + bisect_left(ordered, first - margin)
+    )
 
 
 def corrected(comparisons: int, confidence: float = CONFIDENCE) -> float:
