@@ -1,13 +1,16 @@
 """Hands the command line to a module under commands/, and turns failures into exit codes."""
 
+import contextlib
 import io
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any, TextIO
 
 from shimbench import __version__, discovery
 from shimbench.arguments import command_parser
+from shimbench.data import disk
 from shimbench.errors import Exit, ShimbenchError
 
 EXAMPLES = """\
@@ -18,6 +21,26 @@ examples:
 
 exit codes: 0 fine, 1 regression or failed measurement, 2 bad usage or input, 3 inconclusive
 """
+STORING = {"check", "compare", "import"}
+"""Their --out must be empty, and may no longer be."""
+
+
+class _NamedOutput:
+    """Standard output, whose failures say so."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        with disk.naming("standard output"):
+            return self._stream.write(text)
+
+    def flush(self) -> None:
+        with disk.naming("standard output"):
+            self._stream.flush()
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -29,7 +52,19 @@ def main(argv: Sequence[str] | None = None) -> int:
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)
     try:
-        return _dispatch(list(sys.argv[1:] if argv is None else argv))
+        return _status(list(sys.argv[1:] if argv is None else argv))
+    finally:
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            try:
+                stream.flush()
+            except OSError:  # the flush at exit would fail too, and change the status
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def _status(argv: list[str]) -> int:
+    try:
+        with _named_output():
+            return _dispatch(argv)
     except ShimbenchError as error:
         _complain(str(error), error)
         return error.status
@@ -37,19 +72,43 @@ def main(argv: Sequence[str] | None = None) -> int:
         _complain("interrupted", error)
         return Exit.INTERRUPTED
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for the flush at exit
         return Exit.FAILED
     except OSError as error:
-        _complain(f"{error.filename}: {error.strerror}" if error.filename else str(error), error)
+        cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+        if disk.is_full(error):
+            _report_full(cause, error, argv)
+        else:
+            _complain(cause, error)
         return Exit.USAGE
+
+
+@contextlib.contextmanager
+def _named_output() -> Iterator[None]:
+    with contextlib.redirect_stdout(sys.stdout and _NamedOutput(sys.stdout)) as output:
+        try:
+            yield
+        except SystemExit:  # of --help
+            print(end="", file=output, flush=True)
+            raise
+        print(end="", file=output, flush=True)
+
+
+def _report_full(cause: str, error: OSError, argv: list[str]) -> None:
+    """One line, never folded, since it may end in a command to copy."""
+    used = bool({*argv[:1]} & STORING) and any(word.partition("=")[0] == "--out" for word in argv)
+    again = f"To go on, repeat the command{' with another --out' * used}."
+    notes = getattr(error, "__notes__", [again])
+    with contextlib.suppress(OSError):  # it may be on that disk too
+        print(f"shimbench: {cause}: free some space.", *notes, file=sys.stderr, flush=True)
 
 
 def _complain(message: str, error: BaseException) -> None:
     from shimbench.present import terminal  # here, or it would delay every command's start
 
-    terminal.complain(message)
-    for note in getattr(error, "__notes__", ()):
-        print(note, file=sys.stderr)
+    with contextlib.suppress(OSError):
+        terminal.complain(message)
+        for note in getattr(error, "__notes__", ()):
+            print(note, file=sys.stderr)
 
 
 def _dispatch(argv: list[str]) -> int:

@@ -5,6 +5,7 @@ import contextlib
 import re
 import shlex
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 from shimbench import catalogue
@@ -15,7 +16,7 @@ from shimbench.arguments import (
     positive_int,
     split_command,
 )
-from shimbench.data import store
+from shimbench.data import disk, store
 from shimbench.data.model import Run
 from shimbench.errors import Exit, InputError, ShimbenchError
 from shimbench.measure import naming, resume, runner, set_up
@@ -50,15 +51,17 @@ def main(argv: list[str]) -> int:
         rows = [[name, catalogue.find(name).question] for name in catalogue.names()]
         print(terminal.page([Table("", ["", ""], rows)]).rstrip())
     else:
+        disk.require_temporary_room()
         for name in args.also:  # what they would refuse is refused now, and not after minutes
             short = parse(flags := _short_run(name, args))
             set_up.planned(name, catalogue.find(name), short, flags)
-        _conclude(args, _run(argv, args.out))
+        _conclude(argv, _run(argv, args.out))
     return Exit.OK
 
 
 def measure(argv: list[str], out: Path | None) -> Path:
     """One run, for a command that words the answer itself. Returns its directory."""
+    disk.require_temporary_room()
     directory = _run(["--brief", *argv], out)
     (directory / resume.FILE).unlink(missing_ok=True)
     return directory
@@ -97,20 +100,38 @@ def parse(argv: list[str]) -> argparse.Namespace:
     return parser.parse_args(argv, argparse.Namespace(own_command=command))
 
 
-def _conclude(main_run: argparse.Namespace, directory: Path) -> None:
+def _conclude(argv: list[str], directory: Path) -> None:
     """Measures the companions, then gives the answers of all the runs in the directory."""
-    for name in dict.fromkeys(n for n in main_run.also if n != main_run.study):
-        place = directory / name
-        stored = store.load(place) if (place / store.RUN_FILE).exists() else None
-        if not (stored and stored.finished):
-            _run(_short_run(name, main_run), place, stored, companion=True)
+    main_run = parse(argv)
+    with _resumable(directory, argv):
+        for name in dict.fromkeys(n for n in main_run.also if n != main_run.study):
+            place = directory / name
+            stored = store.load(place) if (place / store.RUN_FILE).exists() else None
+            if not (stored and stored.finished):
+                _run(_short_run(name, main_run), place, stored, companion=True)
+            else:
+                _publish(place, parse(_short_run(name, main_run)))
+        page = directory / PAGE_FILE
+        if main_run.brief or page.exists():
+            files = [directory, *sorted(directory.glob(f"*/{store.RUN_FILE}"))]
+            found = [catalogue.load(file) for file in files if store.load(file).rounds]
+            store.write_atomically(page, render.render("html", found))
+            print(answers.text(found, page).rstrip() if main_run.brief else f"Updated {page}")
+        sys.stdout.flush()
     (directory / resume.FILE).unlink(missing_ok=True)
-    page = directory / PAGE_FILE
-    if main_run.brief or page.exists():
-        files = [directory, *sorted(directory.glob(f"*/{store.RUN_FILE}"))]
-        found = [catalogue.load(file) for file in files if store.load(file).rounds]
-        store.write_atomically(page, render.render("html", found))
-        print(answers.text(found, page).rstrip() if main_run.brief else f"Updated {page}")
+
+
+@contextlib.contextmanager
+def _resumable(directory: Path, argv: list[str]) -> Iterator[None]:
+    """Whatever ends the block early says how to go on."""
+    try:
+        yield
+    except (KeyboardInterrupt, ShimbenchError, OSError) as error:
+        args = parse(argv)
+        kept = parse(naming.Naming.of(args).argv(argv, args))
+        again = " ".join([shlex.quote(str(directory)), *naming.not_stored(kept)])
+        error.add_note(f"Finished rounds are kept. To go on: shimbench run --resume {again}")
+        raise
 
 
 def _short_run(name: str, main_run: argparse.Namespace) -> list[str]:
@@ -138,39 +159,51 @@ def _run(
     plan, run = set_up.planned(args.study, chosen, args, set_up.repeatable("run", argv, args))
     time_limit = limit or args.time_limit or (None if args.rounds else plan.time_limit)
 
-    kept = naming.Naming.of(args).argv(argv, args)
+    began = resume.FirstCommand(
+        str(Path.cwd()), naming.Naming.of(args).argv(argv, args), time_limit
+    )
 
     print(f"{args.study}: checking that each switch takes effect", file=sys.stderr)
-    with runner.proven(
-        chosen, plan, run, cpu=args.cpu, allow_partial=args.allow_partial
-    ) as session:
-        if stored and out:
-            runner.adopt(session, stored)
-            directory = out
-        else:
-            directory = store.claim(out, args.study)
-            _save_first(session, directory, ours=out is None)
-        try:
+    proven = runner.proven(chosen, plan, run, cpu=args.cpu, allow_partial=args.allow_partial)
+    with contextlib.ExitStack() as once_stored:
+        with proven as session:
+            if stored and out:
+                runner.adopt(session, stored)
+                directory = out
+                _save_again(session, directory, None if companion else began)
+            else:
+                directory = store.claim(out, args.study)
+                _save_first(session, directory, None if companion else began, ours=out is None)
             if not companion:
-                resume.FirstCommand(str(Path.cwd()), kept, time_limit).save(directory)
+                once_stored.enter_context(_resumable(directory, argv))
             runner.measure(chosen, session, directory, time_limit)
-        except (KeyboardInterrupt, ShimbenchError, OSError) as error:
-            home = shlex.quote(str(directory.parent if companion else directory))
-            again = " ".join([home, *naming.not_stored(parse(kept))])
-            error.add_note(f"Finished rounds are kept. To go on: shimbench run --resume {again}")
-            raise
-    _publish(directory, args)
+        _publish(directory, args)
     return directory
 
 
-def _save_first(session: Session, directory: Path, ours: bool) -> None:
+def _save_first(
+    session: Session, directory: Path, began: resume.FirstCommand | None, ours: bool
+) -> None:
+    """All or nothing, so that the same command can be given again. A companion has no `began`."""
     try:
         store.save(session.run, directory, session.redact)
+        if began:
+            began.save(directory)
     except OSError as error:
+        (directory / store.RUN_FILE).unlink(missing_ok=True)
         if ours:
             directory.rmdir()
-        error.add_note("Nothing was measured or stored. Mend that, and repeat the command.")
+        if began:
+            error.add_note("Nothing was measured or stored. To go on, repeat the command.")
         raise
+
+
+def _save_again(session: Session, directory: Path, began: resume.FirstCommand | None) -> None:
+    """Only after this does a bare --resume know of a new --rounds or --time-limit."""
+    with runner.locked(directory):
+        if began:
+            began.save(directory)
+        store.save(session.run, directory, session.redact)
 
 
 def _resuming(argv: list[str]) -> bool:
@@ -214,7 +247,12 @@ def _resume(given: list[str]) -> None:
             raise InputError(f"a run keeps no private path: give its {flag} ({value}) again")
     # The flags may hold relative paths.
     with contextlib.chdir(began.directory if Path(began.directory).is_dir() else "."):
-        _conclude(args, directory if stored.finished else _run(argv, directory, stored, limit))
+        disk.require_temporary_room()
+        if stored.finished:  # but perhaps not its files
+            _publish(directory, args)
+        else:
+            _run(argv, directory, stored, limit)
+        _conclude(argv, directory)
 
 
 def _publish(directory: Path, args: argparse.Namespace) -> None:

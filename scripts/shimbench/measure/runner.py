@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from shimbench.data import store
+from shimbench.data import disk, store
 from shimbench.data.model import Json, Run, Sample
 from shimbench.errors import InputError, MeasurementError
 from shimbench.measure import rivals
@@ -30,11 +30,7 @@ def proven(
         raise InputError(f"--cpu {cpu}: choose from {', '.join(map(str, allowed))}")
     builds = [config.openssl for config in plan.configs]
     require_distinct(builds)
-    with (
-        tempfile.TemporaryDirectory(prefix="shimbench-") as name,
-        contextlib.ExitStack() as cleanup,
-    ):
-        scratch = Path(name)
+    with _scratch() as scratch, contextlib.ExitStack() as cleanup:
         mentions = [str(config.shim) for config in plan.configs if config.shim]
         label = run.settings.get("title")  # is text, even if it looks like a path
         mentions += [word for word in run.command if word.removeprefix("--label=") != label]
@@ -50,6 +46,18 @@ def proven(
         if unproven := set(run.configs) - {proof.config for proof in run.proofs}:
             raise MeasurementError(f"the study gave no proof for {', '.join(sorted(unproven))}")
         yield session
+
+
+@contextlib.contextmanager
+def _scratch() -> Iterator[Path]:
+    """Whatever fails while its disk is full is put down to that, and to no shim or candidate."""
+    disk.require_temporary_room()
+    with tempfile.TemporaryDirectory(prefix="shimbench-") as name:
+        try:
+            yield Path(name)
+        except Exception:
+            disk.require_temporary_room()
+            raise
 
 
 def adopt(session: Session, stored: Run) -> None:
@@ -71,7 +79,7 @@ def measure(
     """Adds rounds until the plan is done, the next might pass the limit, or `enough` says so."""
     run = session.run
     longest = run.seconds / max(run.rounds, 1)
-    with _locked(directory), _progress(run) as advance:
+    with locked(directory), _progress(run) as advance:
         size = store.save(run, directory, session.redact)
         while run.rounds < run.planned_rounds and not enough(run):
             if time_limit and run.rounds and run.seconds + longest > time_limit:
@@ -116,7 +124,7 @@ def _checked(sample: Sample, run: Run) -> Sample:
 
 
 @contextlib.contextmanager
-def _locked(directory: Path) -> Iterator[None]:
+def locked(directory: Path) -> Iterator[None]:
     descriptor = os.open(directory, os.O_RDONLY)
     try:
         try:
