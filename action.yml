@@ -24,7 +24,7 @@ inputs:
   threshold:
     description: The loss of speed to tolerate, in percent; by default 2
   flags:
-    description: Any other flags of `shimbench check`
+    description: Any other flags of `shimbench check`, such as --require or --algorithms
   inconclusive:
     description: What an inconclusive check does to the job, `warn` or `fail`
     default: warn
@@ -34,7 +34,7 @@ inputs:
 
 outputs:
   verdict:
-    description: pass, fail or inconclusive
+    description: pass, fail or inconclusive; empty if the check was refused
     value: ${{ steps.check.outputs.verdict }}
   directory:
     description: Holds check.md, check.json, check.xml (JUnit) and the samples
@@ -45,25 +45,25 @@ runs:
   steps:
     - id: python
       uses: actions/setup-python@v6
+      continue-on-error: true # it has no build for most containers, which then use their own
       with:
         python-version: "3.13"
         update-environment: false # your command keeps the job's own Python
     - name: Install shimbench
       shell: bash
       env:
-        PYTHON: ${{ steps.python.outputs.python-path }}
+        SHIMBENCH_PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
         cd "$GITHUB_ACTION_PATH"
-        $(command -v sudo) scripts/need-packages.sh make gcc libc6-dev libssl-dev openssl hyperfine
-        "$PYTHON" -m venv "$RUNNER_TEMP/shimbench"
-        "$RUNNER_TEMP/shimbench/bin/pip" install --quiet --constraint requirements.txt .
+        .github/install-shimbench.sh "$RUNNER_TEMP/shimbench" "$SHIMBENCH_PYTHON"
     - name: Check
       id: check
       shell: bash
       env:
-        INPUTS: ${{ toJSON(inputs) }}
+        SHIMBENCH_INPUTS: ${{ toJSON(inputs) }}
       run: |
-        "$RUNNER_TEMP/shimbench/bin/shimbench" action "$INPUTS"
+        export -n SHIMBENCH_INPUTS # your command gets the job's environment and no more
+        "$RUNNER_TEMP/shimbench/bin/shimbench" action "$SHIMBENCH_INPUTS"
     - if: ${{ !cancelled() && steps.check.outputs.directory }}
       uses: actions/upload-artifact@v7
       with:

@@ -68,9 +68,16 @@ jobs:
           path: runs
       - name: Join the results
         run: |
+          # A lone artifact is unpacked into runs/ itself, and none leaves no runs/ at all.
+          mkdir -p runs
+          mapfile -t checks < <(find runs -name check.json -printf '%h\n' | sort)
+          if [ "${#checks[@]}" = 0 ]; then
+            echo "No check left a result: see their logs." | tee -a "$GITHUB_STEP_SUMMARY"
+            exit 1
+          fi
           make venv
           .venv/bin/shimbench trend runs --format markdown >>"$GITHUB_STEP_SUMMARY"
-          .venv/bin/shimbench report runs/* --format html >report.html
+          .venv/bin/shimbench report "${checks[@]}" --format html >report.html
       - uses: actions/upload-artifact@v7
         with:
           name: report
