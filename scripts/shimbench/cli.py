@@ -30,6 +30,12 @@ class _NamedOutput:
 
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
+        if isinstance(getattr(stream, "buffer", None), io.FileIO):
+            # Under PYTHONUNBUFFERED, the rest of a short write would be dropped in silence.
+            raw = io.FileIO(stream.fileno(), "w", closefd=False)
+            self._stream = io.TextIOWrapper(
+                io.BufferedWriter(raw), stream.encoding, stream.errors, line_buffering=True
+            )
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._stream, name)

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import resource
 import shlex
 import shutil
 import subprocess
@@ -133,3 +134,17 @@ def test_standard_output_is_named(command):
         assert subprocess.run([*SHIMBENCH, *command], stderr=full, **options).returncode == 2
     assert result.returncode == 2
     assert complaint(result.stderr).startswith("shimbench: standard output: No space left")
+
+
+def test_unbuffered_output_is_not_cut_short_in_silence(tmp_path):
+    with (tmp_path / "report").open("w") as file:
+        result = subprocess.run(
+            [*SHIMBENCH, "report", REFERENCE, "--json"],
+            env=environment(PYTHONUNBUFFERED="1", PYTHONDONTWRITEBYTECODE="1"),
+            stdout=file,
+            stderr=subprocess.PIPE,
+            text=True,
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)),
+        )
+    assert result.returncode == 2
+    assert complaint(result.stderr) == "shimbench: standard output: File too large"

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterator
 
 SPARE_BYTES = 2 << 20
-"""Of temporary files: room for the loader's logs, reports, keys and two copies of the shim."""
+"""Of temporary files: room for the loader's logs, reports and keys, which children write."""
 
 
 def is_full(error: BaseException) -> bool:

@@ -64,6 +64,10 @@ class Point:
         """A run's speed against its own stock, or a check's against its baseline."""
         return self.source if isinstance(self.source, Interval) else stats.from_logs(self.source)
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Several times as fast as the default for slots."""
+        return Point, (self.source, self.step)
+
 
 @dataclass
 class Entry:

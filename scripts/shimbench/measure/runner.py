@@ -55,9 +55,18 @@ def _scratch() -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="shimbench-") as name:
         try:
             yield Path(name)
-        except Exception:
+        except Exception as error:
             disk.require_temporary_room()
+            if isinstance(error, OSError) and disk.is_full(error) and _unplaced(error):
+                raise OSError(
+                    error.errno, error.strerror, f"{Path(name).parent} (TMPDIR)"
+                ) from None
             raise
+
+
+def _unplaced(error: OSError) -> bool:
+    """Stored files and standard output are named. A copy names its source first."""
+    return not error.filename or bool(error.filename2)
 
 
 def adopt(session: Session, stored: Run) -> None:

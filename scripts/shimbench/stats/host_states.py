@@ -6,6 +6,8 @@ the host's two states only if each state lasted a quarter of the run, and moved 
 than either side's own noise. So the results are named for the quarters, and not for the states.
 """
 
+import functools
+import math
 import statistics
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -20,6 +22,7 @@ FASTEST, SLOWEST = "fastest quarter", "slowest quarter"
 QUARTERS = (FASTEST, SLOWEST)
 MIN_ROUNDS = 24
 MIN_SPREAD = 1.15
+RESAMPLES = 2000
 
 
 def spread(times: Sequence[float]) -> float:
@@ -42,22 +45,19 @@ def ratio(times: Sequence[float], other: Sequence[float], quarter: str) -> Inter
     Both have one time for each round. The interval is a percentile bootstrap over rounds.
     """
     import numpy as np
-    from scipy.stats import bootstrap
 
-    part = _part(len(times), quarter)
-
-    def gap(x: "NDArray[np.float64]", y: "NDArray[np.float64]", axis: int) -> "NDArray[np.float64]":
-        return np.asarray((np.sort(y, axis) - np.sort(x, axis))[..., part].mean(axis))
-
-    logs = np.log(times), np.log(other)
-    found = bootstrap(
-        logs,
-        gap,
-        paired=True,
-        n_resamples=2000,
-        confidence_level=CONFIDENCE,
-        method="percentile",
-        random_state=np.random.default_rng(0),
+    (ours, resampled), (theirs, beside) = (_means(tuple(side), quarter) for side in (times, other))
+    low, high = np.exp(
+        np.quantile(beside - resampled, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])
     )
-    low, high = np.exp(found.confidence_interval)
-    return Interval(float(np.exp(gap(*logs, axis=-1))), (float(low), float(high)), len(times))
+    return Interval(math.exp(theirs - ours), (float(low), float(high)), len(times))
+
+
+@functools.lru_cache(maxsize=64)
+def _means(times: tuple[float, ...], quarter: str) -> tuple[float, "NDArray[np.float64]"]:
+    """A quarter's mean logarithm, and that in each resample. One seed keeps the sides paired."""
+    import numpy as np
+
+    logs, part = np.log(times), _part(len(times), quarter)
+    rounds = np.random.default_rng(0).integers(0, len(times), (RESAMPLES, len(times)))
+    return float(np.sort(logs)[part].mean()), np.sort(logs[rounds])[:, part].mean(axis=1)
