@@ -18,7 +18,7 @@ from shimbench import stats
 from shimbench.data import store
 from shimbench.data.model import Run
 from shimbench.errors import InputError
-from shimbench.gate import check_file, layouts
+from shimbench.gate import check_file, commits, layouts
 from shimbench.gate.rule import Comparison, Rule
 from shimbench.measure import naming
 from shimbench.stats import Interval
@@ -165,7 +165,7 @@ def _entry(directory: Path, reader: layouts.Reader, warn: Warn) -> Entry:
 
 
 def _of_run(directory: Path, run: Run, reader: layouts.Reader) -> Entry:
-    entry = Entry(directory, run.started, run.commit, run.openssl.version, _conditions(run))
+    entry = Entry(directory, run.started, commits.of(run), run.openssl.version, _conditions(run))
     if not run.rounds:
         return dataclasses.replace(entry, failure="no round was finished")
     try:

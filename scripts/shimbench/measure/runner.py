@@ -10,7 +10,7 @@ from pathlib import Path
 
 from shimbench.data import disk, store
 from shimbench.data.model import Json, Run, Sample
-from shimbench.errors import InputError, MeasurementError
+from shimbench.errors import InputError, MeasurementError, attributed
 from shimbench.measure import rivals
 from shimbench.measure.session import Round, Session
 from shimbench.measure.study import Plan, Study
@@ -124,9 +124,10 @@ def _identity(run: Run) -> Json:
 def _checked(sample: Sample, run: Run) -> Sample:
     value = store.bad_value(sample.values, run.metrics[sample.metric])
     if value is not None or not sample.values:
-        raise MeasurementError(
-            f"{run.label(sample.config)} gave {value} as the {sample.metric} of {sample.case}"
-        )
+        with attributed(sample.config):
+            raise MeasurementError(
+                f"{run.label(sample.config)} gave {value} as the {sample.metric} of {sample.case}"
+            )
     # Seven digits are beyond any timer here, and keep the file small.
     short = [v if isinstance(v, int) else float(f"{v:.7g}") for v in sample.values]
     return sample._replace(values=short)

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from shimbench.data import disk
 from shimbench.data.model import Build
 from shimbench.errors import InputError
 from shimbench.system import assets, children
@@ -60,6 +61,7 @@ def locate(name: str | Path | None = None, flag: str = "--openssl") -> OpenSSL:
     """Takes a program, a build tree or an installation prefix; by default, `openssl` on PATH."""
     program = _program(os.fspath(name or "openssl"), flag)
     own_libraries = _own_libraries(program)
+    disk.require_temporary_room()
     with tempfile.TemporaryDirectory(prefix="shimbench-") as directory:
         trace = children.LoaderTrace(Path(directory))
         env = _environment(own_libraries) | trace.env

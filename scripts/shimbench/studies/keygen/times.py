@@ -5,6 +5,7 @@ them, the anchor, makes as many keys as the peers do. It shows how lucky a round
 and that luck is taken out of the others' times.
 """
 
+import functools
 import math
 import statistics
 from collections.abc import Iterable, Sequence
@@ -87,6 +88,15 @@ class KeyTimes(Speeds):
         return [series[index] for index in sorted(series)]
 
     def _mean_logs(self, config: str, case: str) -> list[float]:
+        if (config, case) not in self._known:
+            self._known[config, case] = self._without_luck(config, case)
+        return self._known[config, case]
+
+    @functools.cached_property
+    def _known(self) -> dict[tuple[str, str], list[float]]:
+        return {}
+
+    def _without_luck(self, config: str, case: str) -> list[float]:
         """Unlike the rounds' medians, their mean logarithms keep the pairing of every key."""
         own = self._rounds(config, case)
         if config in PEERS:
