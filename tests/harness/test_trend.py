@@ -180,3 +180,10 @@ def test_a_long_history_keeps_its_steps_in_view(tmp_path, keep, show, monkeypatc
     monkeypatch.setattr(history, "MAX_WORKERS", 1)
     assert show("--format", "csv") == (tmp_path / "history/trend.csv").read_text()
     assert len(summarised) == 1
+
+
+def test_a_run_of_another_shim_shows_no_commit_of_ours(tmp_path):
+    for name, flags in (("ours", []), ("theirs", ["--shim", "other.so"])):
+        run = replace(simulated_run(), command=["shimbench", "run", *flags], commit="libshims")
+        store.save(run, store.claim(tmp_path / name, "speed"))
+    assert [entry.commit for entry in history.load([tmp_path], 1)] == ["libshims", None]
