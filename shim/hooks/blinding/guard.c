@@ -1,5 +1,7 @@
 #include "hooks/blinding/guard.h"
 
+#include <string.h>
+
 #include "libcrypto/redirect.h"
 #include "options.h"
 
@@ -28,6 +30,7 @@ static struct accessors {
     void *(*key_context)(void *);
     void *(*key_of)(void *);
     int (*id_of)(void *);
+    const char *(*name_of)(void *);
     int (*is_a)(void *, const char *);
 } accessors[LIBCRYPTO_SLOTS];
 
@@ -50,9 +53,11 @@ static int holds_rsa_key(const struct guard *guard, void *context)
     void *key = context ? get->key_of(context) : NULL;
     if (!key)
         return 0;
-    /* Names are slow to look up. A key has no number if its type is known only to a provider. */
+    /* is_a is slow. A key has a number if any of its type's names is one that libcrypto knows. */
     const int id = get->id_of(key);
-    if (id > 0 && id != ID_RSA && id != ID_RSA_ALIAS && id != ID_RSA_PSS)
+    const char *name = id > 0 ? NULL : get->name_of(key);
+    if (id != ID_RSA && id != ID_RSA_ALIAS && id != ID_RSA_PSS &&
+        !(name && strcasestr(name, "RSA")))
         return 0;
     return get->is_a(key, "RSA") || get->is_a(key, "RSA-PSS");
 }
@@ -80,6 +85,7 @@ int guard_install(const struct libcrypto *lib)
     *get = (struct accessors){libcrypto_function(lib, "EVP_MD_CTX_get_pkey_ctx"),
                               libcrypto_function(lib, "EVP_PKEY_CTX_get0_pkey"),
                               libcrypto_function(lib, "EVP_PKEY_get_id"),
+                              libcrypto_function(lib, "EVP_PKEY_get0_type_name"),
                               libcrypto_function(lib, "EVP_PKEY_is_a")};
     for (size_t i = 0; i < SHIM_COUNT_OF(entry_points); i++) {
         struct guard *guard = &guards[lib->slot][i];

@@ -13,6 +13,7 @@
 #include "kernels/cpu.h"
 #include "libcrypto/redirect.h"
 #include "options.h"
+#include "report/count.h"
 
 /* We have no use for the BN_CTX. `mont` is a BN_MONT_CTX, or NULL. */
 typedef int one_power(BIGNUM *r, const BIGNUM *a, const BIGNUM *p, const BIGNUM *m, void *ctx,
@@ -28,18 +29,30 @@ static struct state {
     two_powers *stock_pair;
     product_of_powers *stock_double;
     struct modexp_server server;
+    size_t shortest; /* the fewest limbs of any job that BN_mod_exp_mont may get served */
     struct kernel_use use;
 } states[LIBCRYPTO_SLOTS];
 
 /* A longer exponent is secret whatever its flags: a prime candidate's may have none. */
-static int any_power(BIGNUM *r, const BIGNUM *a, const BIGNUM *p, const BIGNUM *m, void *ctx,
-                     void *mont)
+static SHIM_NOINLINE int any_long_power(BIGNUM *r, const BIGNUM *a, const BIGNUM *p,
+                                        const BIGNUM *m, void *ctx, void *mont)
 {
     const struct state *state = redirect_context;
     const bool secret = ((a->flags | p->flags | m->flags) & BN_FLG_CONSTTIME) || p->top > 1;
     const int outcome = modexp_serve(&state->server, secret ? MODEXP_SINGLE : MODEXP_PUBLIC,
                                      &(struct modexp_operands){r, a, p, m, mont});
     return outcome == MODEXP_DECLINED ? state->stock_any(r, a, p, m, ctx, mont) : outcome;
+}
+
+/* A short modulus with a public exponent takes two microseconds, so it is passed on at once. */
+static int any_power(BIGNUM *r, const BIGNUM *a, const BIGNUM *p, const BIGNUM *m, void *ctx,
+                     void *mont)
+{
+    const struct state *state = redirect_context;
+    if ((size_t)m->top >= state->shortest)
+        return any_long_power(r, a, p, m, ctx, mont);
+    count_always(COUNT_DECLINED_SIZE);
+    return state->stock_any(r, a, p, m, ctx, mont);
 }
 
 static int consttime_power(BIGNUM *r, const BIGNUM *a, const BIGNUM *p, const BIGNUM *m, void *ctx,
@@ -81,6 +94,10 @@ static const char *install(struct libcrypto *lib, struct state *state)
         obstacle = numbers_find_montgomery(&state->server.numbers, lib);
     if (obstacle)
         return obstacle;
+    while (state->shortest <= MODEXP_MAX_LIMBS &&
+           !modexp_wanted(&state->server, MODEXP_PUBLIC, state->shortest) &&
+           !modexp_wanted(&state->server, MODEXP_SINGLE, state->shortest))
+        state->shortest++;
 #define REDIRECT(name, hook, stock)                                                                \
     {                                                                                              \
         libcrypto_function(lib, name), hook, (void **)&state->stock, CONTEXT_THREAD, state         \
