@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from gate_support import verdict_of
-from harness_support import ROOT, simulated_run, unwrapped
+from harness_support import ROOT, script, simulated_run, unwrapped
 
 from shimbench import cli
 from shimbench.data import store
@@ -149,12 +149,27 @@ def test_a_run_has_controls_intervals_and_observed_kernels(stored):
     assert "sha256 16 bytes" in (stored / "speed.svg").read_text()
 
 
+def test_a_run_resumes(tmp_path, monkeypatch):
+    monkeypatch.setattr(draw, "save", lambda *args: [])
+    assert cli.main(["run", "--algorithms", "ecdhx25519", *QUICK, "--out", str(tmp_path)]) == 0
+    assert cli.main(["run", "--resume", str(tmp_path), "--rounds", "3"]) == 0
+    assert store.load(tmp_path).rounds == 3
+
+
+def test_only_a_run_with_algorithms_gets_their_reference(stored):
+    for run in (stored, ROOT / "results/zen5/speed"):
+        found = reports.with_reference([reports.load(run)])
+        assert len(found) > 1
+        assert {"cases" in report.run.settings for report in found} == {run == stored}
+
+
 def test_a_stored_run_is_a_baseline_for_its_own_algorithms_only(tmp_path, stored, check):
     status, said = check("--baseline-run", stored, "--algorithms", "ed25519")
     assert (status, "lacks ed25519 sign" in said) == (2, True)
     status, said = check("--baseline-run", ROOT / "results/zen3/speed", "--algorithms", "ed25519")
     assert status == 2
-    check("--baseline-run", stored, "--algorithms", "ecdhx25519", "--rounds", "2")
+    _, said = check("--baseline-run", stored, "--algorithms", "ecdhx25519", "--rounds", "2")
+    assert "only one side has them: ffdh2048 derive, sha256 16 bytes" in said
     verdict = verdict_of(tmp_path)
     assert [(c["config"], c["case"]) for c in verdict["comparisons"]] == [
         (DEFAULTS, "ecdhx25519 derive"),
@@ -172,14 +187,37 @@ def test_two_shims_are_credited_only_with_the_kernels_of_the_timed_phases(tmp_pa
     assert not [kernel for kernel in verdict["kernels"]["ran"] if not kernel.startswith("addsub")]
 
 
+@pytest.mark.parametrize("study", [[], ["--study", "speed"]])
+@pytest.mark.parametrize(
+    ("series", "name", "cause"),
+    [
+        ("1.1.1", "aes-128-gcm", "times one endless message, and the candidate's whole messages"),
+        ("1.1.1", "aes-128-cbc", "times low-level functions, and the candidate's EVP"),
+        ("3.0", "hmac", "times hmac(md5) 16 bytes, and the candidate's hmac(sha256)"),
+        ("3.0", "ML-KEM-768", "the baseline cannot be compared"),
+    ],
+)
+def test_a_change_in_speed_itself_is_refused(check, study, series, name, cause):
+    sides = ["--baseline-openssl", build(series).program, "--openssl", build("4.0").program]
+    status, said = check(*sides, *study, "--algorithms", "ecdhx25519", name)
+    assert (status, cause in said) == (2, True)
+
+
+@pytest.mark.parametrize("name", ["eddsa", "ed448"])
+def test_a_candidate_that_fails_in_what_the_baseline_runs_fails(tmp_path, check, name):
+    body = f'case "$*" in *-mr*ed448) exit 1; esac; exec {build("3.6").program.resolve()} "$@"'
+    sides = [
+        "--baseline-openssl",
+        build("3.0").program,
+        "--openssl",
+        script(tmp_path / "openssl", body),
+    ]
+    status, said = check(*sides, "--no-shim", "--algorithms", name, *QUICK)
+    assert (status, "the candidate is broken" in said, "ed448" in said) == (1, True, True)
+
+
 def test_two_series_are_compared_in_what_they_share(tmp_path, check):
     sides = ["--baseline-openssl", build("3.0").program, "--openssl", build("4.0").program]
-    for name, cause in (
-        ("hmac", "times hmac(md5) 16 bytes"),
-        ("ML-KEM-768", "the baseline cannot"),
-    ):
-        status, said = check(*sides, "--algorithms", "ed25519", name)
-        assert (status, cause in said) == (2, True)
     _, said = check(*sides, "--no-shim", "--algorithms", "rsa512", "sha1", *QUICK)
     cases = [c["case"] for c in verdict_of(tmp_path)["comparisons"]]
     assert cases == ["rsa512 sign", "rsa512 verify", *(f"sha1 {size} bytes" for size in BLOCKS)]
@@ -240,3 +278,12 @@ def test_one_slower_case_among_many_is_the_headline(tmp_path, capsys, curves):
 def test_a_control_that_moves_is_a_warning():
     summary = reports.summarise(planted({(STOCK_AGAIN, "ecdhp192"): 1.03}, 3))
     assert [w for w in summary.warnings if "Stock differs from stock in ecdhp192 derive" in w]
+
+
+@pytest.mark.parametrize(("seconds", "warned"), [(0.1, True), (1, False)])
+def test_a_phase_too_short_for_blindings_refresh_is_a_warning(seconds, warned):
+    """Stock makes about 1,100 operations a second, on a quarter of the CPU."""
+    run = planted({}, 0)
+    run.settings |= {"cases": speed_cases.rsa(4096, ["sign"]), "seconds": seconds}
+    run.samples = {key._replace(case="rsa4096 sign"): s for key, s in run.samples.items()}
+    assert any("refresh" in w for w in reports.summarise(run).warnings) == warned

@@ -27,7 +27,6 @@ UNSTORED: dict[str, Json] = {
         ]
     },
     "modexp": {"operations": ["sign", "decrypt"]},
-    "speed": {"side_size_every": 1},
     "patched": {"schedule": "interleaved"},
 }
 """By study, the settings that had only one value."""
@@ -37,6 +36,8 @@ def run(stored: Run) -> Run:
     settings = stored.settings
     if stored.study in ("speed", "tls") and EVERYTHING in stored.configs:
         settings["proved_bits"] = [bits for bits in settings["bits"] if bits in (2048, 3072, 4096)]
+    if stored.study == "speed" and "bits" in settings:
+        settings.setdefault("side_size_every", 1)
     for proof in stored.proofs:
         if proof.report and "calls" in proof.report.get("modexp", {}):
             proof.report["modexp"].setdefault("kernel", "avx512")

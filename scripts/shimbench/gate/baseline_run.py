@@ -8,7 +8,7 @@ from shimbench.data import store
 from shimbench.data.config_names import DEFAULTS, FOUR, STOCK
 from shimbench.data.model import IMPORTED, MAIN_BITS, Run
 from shimbench.errors import InputError, MeasurementError
-from shimbench.gate import blame, builds, check_file, commits, kernels, ratios
+from shimbench.gate import blame, builds, by_speed, check_file, commits, kernels, ratios
 from shimbench.gate.rule import MARGINS, Comparison
 from shimbench.measure import naming
 from shimbench.measure.schedules import RATE, case_name
@@ -64,9 +64,11 @@ class StoredBaseline:
         at = f" at {commit}" if (commit := commits.of(self.run)) else ""
         return f"the {self.run.study} run of {self.run.started[:10]}{at}"
 
-    @property
-    def caveats(self) -> list[str]:
-        return [BLIND_SPOT, *[SAME_PROGRAM] * naming.by_program_alone(self.run)]
+    def caveats(self, candidate: Run) -> list[str]:
+        unshared = by_speed.unshared(
+            *(speed_cases.stored(r.settings) for r in (self.run, candidate))
+        )
+        return [BLIND_SPOT, *[SAME_PROGRAM] * naming.by_program_alone(self.run), *unshared]
 
     def require_comparable(self, candidate: Run) -> None:
         """Refuses with every reason. Reach is known, and checked, once the candidate has proofs."""

@@ -119,7 +119,7 @@ class Check:
             run = self._measure(
                 args.study, study, stored.comparisons, planned, stored.require_comparable
             )
-        return self._judged(run, stored.comparisons, stored.name, *stored.caveats)
+        return self._judged(run, stored.comparisons, stored.name, *stored.caveats(run))
 
     def _measure(
         self,

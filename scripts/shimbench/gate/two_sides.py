@@ -11,7 +11,7 @@ from shimbench import studies
 from shimbench.data.config_names import STOCK
 from shimbench.data.model import Run, Sample
 from shimbench.errors import InputError
-from shimbench.gate import blame, sides
+from shimbench.gate import blame, by_speed, sides
 from shimbench.gate.builds import Builds, baseline_of
 from shimbench.gate.comparisons import side_of
 from shimbench.gate.sides import BASELINE, CANDIDATE
@@ -33,6 +33,7 @@ class TwoSides(Builds):
         before.openssl = args.baseline_openssl or args.openssl
         before.shim = args.baseline_shim or args.shim
         before.own_command = args.baseline_command or args.own_command
+        shared = by_speed.shared(args, baseline, target)
         with blame.side(CANDIDATE):  # first, since what the sides share is the candidate's
             new = self._studies[CANDIDATE].plan(args, target)
         with blame.the_baseline():
@@ -61,7 +62,7 @@ class TwoSides(Builds):
             "baseline": ", ".join(filter(None, [*command, sides.describe(args, baseline)])),
         }
         configs = [sides.on_side(side, c) for side in sides.BOTH for c in self._configs[side]]
-        notes = list(dict.fromkeys([*old.notes, *new.notes]))
+        notes = list(dict.fromkeys([*old.notes, *new.notes, *shared.notes]))
         return dataclasses.replace(new, configs=configs, settings=settings, notes=notes)
 
     def prove(self, session: Session) -> None:

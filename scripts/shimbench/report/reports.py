@@ -16,7 +16,7 @@ from shimbench.measure.study import Study
 from shimbench.present import wording
 from shimbench.present.summary import Estimate, Summary
 from shimbench.report import reference
-from shimbench.system import assets, children
+from shimbench.system import assets, children, speed_cases
 
 PARTIAL = "partial reach (--allow-partial)"
 NO_LOOPS = "LTO build: word loops not reached"
@@ -112,7 +112,14 @@ def with_reference(reports: Sequence[Report]) -> list[Report]:
         known = ", ".join(sorted({p.parent.name for m in machines for p in m.glob("*/run.json")}))
         raise InputError(f"no reference run is of {', '.join(names)}: there are {known}")
     given = {report.directory.resolve() for report in reports}
-    return [*reports, *(load(path) for path in found if path not in given)]
+    kinds = {_kind(report) for report in reports}
+    added = (load(path) for path in found if path not in given)
+    return [*reports, *(report for report in added if _kind(report) in kinds)]
+
+
+def _kind(report: Report) -> tuple[str, bool]:
+    """Runs of `speed` with and without --algorithms share hardly a row."""
+    return report.run.study, bool(speed_cases.stored(report.run.settings))
 
 
 def reaches(reports: Sequence[Report]) -> list[str]:

@@ -35,7 +35,7 @@ GROUPS = {
     "sha": ["sha1", "sha256", "sha512"],
     "kmac": ["kmac128", "kmac256"],
 }
-"""`speed`'s own. Each member gets a process, since its lines tell curves apart only by size."""
+"""Those of 3.x's `speed`. Each member gets a process, since the lines give only a curve's size."""
 
 GENERATED = [f"rsa{bits}" for bits in SIZES if bits <= LARGEST_GENERATED]
 TABLES = {
@@ -68,7 +68,7 @@ def add_argument(parser: argparse.ArgumentParser) -> None:
         action="extend",
         metavar="NAME",
         help="instead of RSA, by `openssl speed`'s names: ffdh2048, ecdsa, ML-KEM-768, "
-        "aes-256-gcm, 'hmac(sha512)', kem-algorithms, signature-algorithms, ...",
+        "aes-256-gcm (without -evp), 'hmac(sha512)', kem-algorithms, signature-algorithms, ...",
     )
 
 
@@ -81,8 +81,10 @@ def require_no_sizes(args: argparse.Namespace) -> None:
 
 def find(openssl: OpenSSL, names: Sequence[str]) -> Found:
     """Runs each briefly. A name that gives no case is refused; a group may lack some members."""
+    if names and (0,) < openssl.release < (1, 1, 1):
+        raise InputError(f"the `speed` of {openssl.version} has no -seconds: use 1.1.1 or later")
     for name in names:  # a misspelt one is refused before the slow ones are tried
-        if name not in GROUPS | TABLES and not _is_taken(openssl, name):
+        if name not in GROUPS | TABLES and not is_taken(openssl, name):
             raise _unknown(openssl, name)
     cases: dict[str, Case] = {}
     broken: dict[str, MeasurementError] = {}
@@ -91,9 +93,7 @@ def find(openssl: OpenSSL, names: Sequence[str]) -> Found:
             cause = next(reversed(broken.values()), "it has no such table")
             raise InputError(f"--algorithms {name}: {openssl.version} cannot time that: {cause}")
         cases |= {case.name: case for case in own if case.name not in cases}
-    notes = [f"Left out, since {openssl.version} fails in them: {', '.join(broken)}."] * bool(
-        broken
-    )
+    notes = [f"Left out, since {openssl.version} fails in {', '.join(broken)}."] * bool(broken)
     if TABLES.keys() & names:
         notes.append(
             f"RSA above {LARGEST_GENERATED} bits is left out of the KEM and signature tables, "
@@ -102,10 +102,18 @@ def find(openssl: OpenSSL, names: Sequence[str]) -> Found:
     return Found(list(cases.values()), notes)
 
 
+def failures(openssl: OpenSSL, names: Sequence[str]) -> dict[str, MeasurementError]:
+    """Of the names and their members that it takes, those that it cannot run."""
+    broken: dict[str, MeasurementError] = {}
+    for name in names:
+        list(_expand(openssl, name, broken))
+    return broken
+
+
 def _expand(openssl: OpenSSL, name: str, broken: dict[str, MeasurementError]) -> Iterator[Case]:
     table, members = TABLES.get(name, (None, GROUPS.get(name, [name])))
     if table:
-        listed = _listed(openssl, name) if openssl.release >= (3, 2) else []
+        listed = _listed(openssl, name) if _is_offered(openssl, name) else []
         taken = (next((n for n in row if _takes(openssl, n)), None) for row in listed)
         members = [*members, *filter(None, taken)] if listed else []
     for member in members:
@@ -127,7 +135,7 @@ def _own_row(openssl: OpenSSL, algorithm: str) -> tuple[Case, ...] | None:
     return None
 
 
-def _is_taken(openssl: OpenSSL, name: str) -> bool:
+def is_taken(openssl: OpenSSL, name: str) -> bool:
     return _arguments(openssl, name) is not None
 
 
@@ -169,13 +177,20 @@ def _listed(openssl: OpenSSL, kind: str) -> list[list[str]]:
     return [re.findall(r"(?<![\w.-])(?!id-)[A-Za-z][\w./+-]*", row) for row in rows]
 
 
+def _is_offered(openssl: OpenSSL, name: str) -> bool:
+    if name in TABLES:
+        return openssl.release >= (3, 2)
+    return any(is_taken(openssl, member) for member in GROUPS.get(name, [name]))
+
+
 def _unknown(openssl: OpenSSL, name: str) -> InputError:
     listed = (each for kind in LISTS for row in _listed(openssl, kind) for each in row)
     members = (each for group in GROUPS.values() for each in group)
     known = {each.lower(): each for each in (*listed, *members, *GROUPS, *TABLES, *OTHERS)}
     close = (known[each] for each in difflib.get_close_matches(name.lower(), known, 12, 0.4))
-    near = [each for each in close if each in GROUPS | TABLES or _is_taken(openssl, each)][:4]
+    near = [each for each in close if _is_offered(openssl, each)][:4]
+    groups = [group for group in GROUPS if _is_offered(openssl, group)]
     return InputError(
         f"--algorithms {name}: the `speed` of {openssl.version} has no such algorithm: "
-        + (f"the nearest are {', '.join(near)}" if near else f"it has {', '.join(GROUPS)} and more")
+        + (f"the nearest are {', '.join(near)}" if near else f"it has {', '.join(groups)} and more")
     )

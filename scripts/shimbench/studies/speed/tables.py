@@ -12,6 +12,7 @@ from shimbench.present.figures.rows import Mark, Rows
 from shimbench.present.speeds import AXIS, PAIRED, Speeds
 from shimbench.present.summary import Summary, Table
 from shimbench.stats import Interval
+from shimbench.studies.speed.rsa import BLINDING_CYCLE
 from shimbench.system import speed_cases
 from shimbench.system.speed_cases import Case
 
@@ -47,7 +48,7 @@ def summarise(run: Run) -> Summary:
         "An untimed pass first confirmed each switch on RSA from the shim's counts.",
         [_table(run, title, table) for title, table in tables.items()],
         [estimate for row in rows for estimate in row.speeds.estimates([row.case.name])],
-        wording.noise_warnings(ratios[STOCK_AGAIN]),
+        wording.noise_warnings(ratios[STOCK_AGAIN]) + _short_phases(run, rows),
         [wording.never_slower(name, ratios[side], listed=False) for side, name in SIDES.items()],
         key_cases=[row.case.name for row in rows[:2]],
     )
@@ -83,6 +84,23 @@ def _headline(ratios: Mapping[str, Interval]) -> str:
         return text
     found = wording.finding(ratios[case].among(len(ratios)))
     return f"{text} {'Worst' if slower else 'Best'} is {case}, {found}."
+
+
+def _short_phases(run: Run, rows: Sequence[Row]) -> list[str]:
+    """A phase shorter than one blinding cycle misses the refresh, which is half of its cost."""
+    sharing = 1 if run.settings["schedule"] == "sequential" else len(run.configs)
+    least = BLINDING_CYCLE * sharing / run.settings["seconds"]
+    short = [
+        case.name
+        for case, speeds, _ in rows
+        if case.subject.startswith("rsa")
+        and case.operation in ("sign", "decrypt", "decaps")
+        and speeds.level(STOCK, case.name).value < least
+    ]
+    return [
+        f"Stock made too few operations a round for blinding's refresh at every {BLINDING_CYCLE}nd "
+        f"to show, in {', '.join(short)}: raise --seconds."
+    ] * bool(short)
 
 
 def _table(run: Run, title: str, rows: Sequence[Row]) -> Table:
