@@ -326,3 +326,11 @@ def test_json_keeps_rates_for_rsa_alone(tmp_path, capsys):
     }
     assert results["rsa2048 KEM encaps"]["unit"] == "ops/s"
     assert results["dsa2048 verify"]["value"] is None
+
+
+def test_a_signature_below_the_header_of_kems_does_not_encapsulate():
+    run = read(f"{KEM}ML-KEM-768 {KEM_CELLS}ML-DSA-65 {KEM_CELLS}")
+    assert [case.name for case, _ in run.cells if case.table == "signature"] == [
+        f"ML-DSA-65 {operation}" for operation in ("keygen", "sign", "verify")
+    ]
+    assert cells(run)["ML-KEM-768 encaps"] == 20000

@@ -77,7 +77,9 @@ def named(
     ):
         whole = len(values) >= heading.width
         if (whole or (plain and TIME.fullmatch(values[0]))) and values[0][-1] not in "kK":
-            return label, Row(table, name)
+            # The header may be that of the table above.
+            told = _provided_table(name)
+            return label, Row(table if told is Table.KEM_OR_SIGNATURE else told, name)
     if len(values) == 6 and all(map(TIME.fullmatch, values[:3])):
         return label, Row(_provided_table(name), name)
     if _are_bytes(values, name, len(heading.blocks or sizes), plain=plain):
@@ -98,7 +100,7 @@ def _are_bytes(values: list[str], name: str, width: int, *, plain: bool) -> bool
 
 
 def _provided_table(name: str) -> Table:
-    """Without a header, only the name can tell."""
+    """As far as the name tells."""
     if re.search("KEM|^X(?:25519|448)|^ECP-", name, re.IGNORECASE):
         return Table.KEM
     return Table.SIGNATURE if "dsa" in name.lower() else Table.KEM_OR_SIGNATURE
