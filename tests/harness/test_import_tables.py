@@ -334,3 +334,13 @@ def test_a_signature_below_the_header_of_kems_does_not_encapsulate():
         f"ML-DSA-65 {operation}" for operation in ("keygen", "sign", "verify")
     ]
     assert cells(run)["ML-KEM-768 encaps"] == 20000
+
+
+@pytest.mark.parametrize("before", ["", "(before)"])
+def test_rows_in_pairs_keep_their_own_remarks(before):
+    content = TYPE + "".join(
+        f"{name} 100.00k 100.00k {before}\n{name} 200.00k 200.00k (after)\n"
+        for name in ("sha1", "sha256", "sha512")
+    )
+    found = [(run.label, rate) for run in parse(content.encode(), "p") for _, rate in run.cells]
+    assert sorted(found) == sorted([(before, 100e3), ("(after)", 200e3)] * 6)

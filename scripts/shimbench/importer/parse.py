@@ -206,8 +206,13 @@ class _Parser:
         name = _label(prefix) if prefix.rstrip().endswith(":") else ""
         header = self.header.over(row.table)
         cells, remark = (cells, "") if header and header.has_extras else rates.without_remark(cells)
-        run = self._results(row, fresh=bool(name and self.run and self.run.reading.label != name))
-        run.reading.label = name or _label(remark) or run.reading.label
+        tag, last = name or _label(remark), self.run
+        # Where rows come in pairs, a remark is about its own row, and not about those below.
+        fresh = bool(last and (name or last.paired) and last.reading.label != tag)
+        below_its_like = bool(last and next(reversed(last.reading.rows), None) == row)
+        paired = below_its_like and bool(tag) and not self.header_is_new
+        run = self._results(row, fresh=fresh)
+        run.reading.label, run.paired = tag or run.reading.label, paired
         self.header_is_new = False
         if row.table is Table.BYTES:
             sizes = self.header.blocks or run.columns(row, len(cells))

@@ -59,6 +59,8 @@ class Draft:
         self.busy = False
         self.divided = False
         """A heading stands among or below its progress lines."""
+        self.paired = False
+        """Its only row has a name or remark, and stands right below the same row of another run."""
         self.forked = 0
         self.heard: set[int] = set()
         """The children that have sent a record."""
