@@ -344,3 +344,17 @@ def test_rows_in_pairs_keep_their_own_remarks(before):
     )
     found = [(run.label, rate) for run in parse(content.encode(), "p") for _, rate in run.cells]
     assert sorted(found) == sorted([(before, 100e3), ("(after)", 200e3)] * 6)
+
+
+def test_a_paste_that_starts_below_the_first_childs_block_sizes_has_no_failed_cell():
+    run = read(
+        "Got: +F:9:hmac(sha512):1000.00 from 0\nGot: +H:64 from 1\n"
+        "Got: +F:9:hmac(sha512):2000.00 from 1\nhmac(md5) 3000.00\n"
+    )
+    assert cells(run) == {"hmac(sha512) 64 bytes": 3000}
+
+
+def test_a_childs_record_alone_does_not_pass_for_the_total():
+    record = "Got: +F4:3:256:6000.000000:2000.000000 from 0\n"
+    assert "how many processes" in " ".join(read(record).warnings)
+    assert "how many processes" not in " ".join(read(f"Forked child 0\n{record}").warnings)

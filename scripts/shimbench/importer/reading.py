@@ -62,6 +62,8 @@ class Draft:
         self.paired = False
         """Its only row has a name or remark, and stands right below the same row of another run."""
         self.forked = 0
+        self.announced = False
+        """It has the lines that count its children."""
         self.heard: set[int] = set()
         """The children that have sent a record."""
         self.progress = progress.Progress()
@@ -106,6 +108,7 @@ class Draft:
             reading.version = f"OpenSSL {version}" if version[0].isdigit() else version
         elif kind in (Kind.FORK, Kind.CHILD_RECORD):
             self.forked = max(self.forked, int(fields[-1]) + 1)
+            self.announced |= kind is Kind.FORK
             if kind is Kind.CHILD_RECORD:
                 self._hear(*fields)
         elif kind is Kind.ELAPSED:
@@ -157,6 +160,7 @@ class Draft:
         reading, command = self.reading, self.reading.command or ""
         reading.processes = self.processes
         reading.elapsed |= "-elapsed" in command or self.forked > 0 or reading.processes > 1
+        tabled = bool(reading.rows)
         self._gather()
         if not any(is_rate(rate) for found in reading.rows.values() for rate in found.values()):
             raise InputError(f"{reading.source}:{reading.line}: {self._cause()}")
@@ -175,6 +179,8 @@ class Draft:
             self.warn(f"Only {heard} of {reading.processes} processes show a result.")
         if "-multi" in command and reading.processes == 1 and not MULTI.search(command):
             self.warn("The rates are the total of an unknown number of processes.")
+        elif self.heard and not (tabled or self.announced or MULTI.search(command)):
+            self.warn("The text does not show how many processes ran: some may be missing.")
         reading.warnings = [*self.warnings, *self._clock]
         return reading
 

@@ -96,11 +96,14 @@ class Records:
 
     def totals(self, processes: int) -> Results:
         """Of the rows that every child has sent."""
-        return {
-            row: {op: total([sent.get(op, 0) for sent in each.values()]) for op in each[min(each)]}
-            for row, each in self.children.items()
-            if len(each) == processes
-        }
+        found = {}
+        for row, each in self.children.items():
+            if len(each) == processes:
+                # By position: a paste may start below the first child's block sizes.
+                columns = zip(*(sent.values() for sent in each.values()), strict=False)
+                totals = (total(list(column)) for column in columns)
+                found[row] = dict(zip(each[max(each)], totals, strict=False))
+        return found
 
     def named(self, rows: Results, *, before_4: bool) -> Results:
         """With the curves that the indices leave no doubt about, and the table of +F9."""
