@@ -358,3 +358,10 @@ def test_a_childs_record_alone_does_not_pass_for_the_total():
     record = "Got: +F4:3:256:6000.000000:2000.000000 from 0\n"
     assert "how many processes" in " ".join(read(record).warnings)
     assert "how many processes" not in " ".join(read(f"Forked child 0\n{record}").warnings)
+
+
+@pytest.mark.parametrize(
+    "line", ["Command exited with non-zero status 1", "Floating point exception"]
+)
+def test_how_a_command_ended_is_no_label(line):
+    assert [run.label for run in parse(f"{RSA}{line}\n{RSA}".encode(), "paste")] == ["", ""]

@@ -63,6 +63,7 @@ WRAPPERS = (
 # Of bash, zsh, csh, fish, PowerShell, GNU's and BSD's time, and perf stat.
 TIMING = (
     r"^(?:(?:real|user|sys):? \d|[\d.]+u [\d.]+s |\d+inputs\+\d+outputs|Command being timed:"
+    r"|Command exited with "
     r"|(?:(?:User|System) time|Percent of CPU|Elapsed \(wall|Average \w+ .*size|Page size"
     r"|Maximum resident|M\w+ \(.*\) page faults|\w*voluntary context|Swaps|File system \w+puts"
     r"|Socket messages|Signals delivered|Exit status)[^=]*: [\d?]"
@@ -76,6 +77,7 @@ TROUBLE = (
     "error|errors|fatal|failed|failure|warning|invalid|unable|cannot|can't|could not|couldn't"
     "|unknown|unsupported|not found|not supported|not recognized|is not a|is not an|no such|denied"
     "|illegal instruction|segmentation fault|core dumped|aborted|killed|terminated"
+    "|floating point exception"
 )
 # The first that is found wins, and is tried only on a line that has one of its lower-case hints.
 # Most are not anchored, because logs put prefixes on their lines.
