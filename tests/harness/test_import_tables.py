@@ -365,3 +365,9 @@ def test_a_childs_record_alone_does_not_pass_for_the_total():
 )
 def test_how_a_command_ended_is_no_label(line):
     assert [run.label for run in parse(f"{RSA}{line}\n{RSA}".encode(), "paste")] == ["", ""]
+
+
+@pytest.mark.parametrize("flag", ["", "-decrypt "])
+def test_decryption_is_told_from_encryption(flag):
+    run = read(f"$ openssl speed {flag}-evp aes-128-cbc\n{TYPE}aes-128-cbc 100.00k 200.00k\n")
+    assert ["decryption" in warning for warning in run.warnings] == [True] * bool(flag)

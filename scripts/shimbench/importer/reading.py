@@ -181,6 +181,12 @@ class Draft:
             self.warn("The rates are the total of an unknown number of processes.")
         elif self.heard and not (tabled or self.announced or MULTI.search(command)):
             self.warn("The text does not show how many processes ran: some may be missing.")
+        if re.search(r" --?decrypt\b", command) and any(
+            r.table is Table.BYTES for r in reading.rows
+        ):
+            self.warn(
+                "With -decrypt, an -evp cipher's rates are of decryption, under the same name."
+            )
         reading.warnings = [*self.warnings, *self._clock]
         return reading
 
