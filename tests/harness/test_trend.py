@@ -187,3 +187,10 @@ def test_a_run_of_another_shim_shows_no_commit_of_ours(tmp_path):
         run = replace(simulated_run(), command=["shimbench", "run", *flags], commit="libshims")
         store.save(run, store.claim(tmp_path / name, "speed"))
     assert [entry.commit for entry in history.load([tmp_path], 1)] == ["libshims", None]
+
+
+def test_an_import_is_not_said_to_have_no_step(capsys):
+    assert cli.main(["trend", str(ROOT / "tests/harness/format1/import")]) == 0
+    shown = capsys.readouterr().out
+    assert "1 stored result had no ratio to follow." in shown
+    assert "No step" not in shown

@@ -74,8 +74,8 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     parser = command_parser("trend", SUMMARY, EXAMPLES)
     add = parser.add_argument
     add("directories", nargs="+", type=Path, metavar="DIR", help="searched at any depth")
-    add("--configs", nargs="+", default=(), metavar="NAME", help="only these; the CSV lists all")
-    add("--cases", nargs="+", default=(), metavar="NAME", help="only these; the CSV lists all")
+    add("--configs", nargs="+", default=(), metavar="NAME", help="only these, as in the CSV")
+    add("--cases", nargs="+", default=(), metavar="NAME", help="only these, as in the CSV")
     add(
         "--threshold",
         type=percentage,

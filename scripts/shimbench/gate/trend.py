@@ -61,13 +61,19 @@ def _ranked(entries: Sequence[Entry]) -> list[Subject]:
 
 def headline(entries: Sequence[Entry]) -> str:
     stepped = [entry for entry in entries if entry.stepped]
-    total = wording.count(len(entries), "stored result")
+    unjudged = sum(not (entry.points or entry.failure) for entry in entries)
+    total = wording.count(len(entries) - unjudged, "stored result")
     failed = sum(bool(entry.failure) for entry in entries)
     found = f"No step beyond the noise in {total}."
     if stepped:
         last = f"{stepped[-1].commit or 'an unknown commit'} on {stepped[-1].started[:10]}"
         found = f"A step beyond the noise in {len(stepped)} of {total}, the latest at {last}."
-    return found + f" {failed} failed, with no result." * bool(failed)
+    told = {
+        found: unjudged < len(entries),
+        f"{failed} failed, with no result.": failed,
+        f"{wording.count(unjudged, 'stored result')} had no ratio to follow.": unjudged,
+    }
+    return " ".join(sentence for sentence, applies in told.items() if applies)
 
 
 def remarks(entries: Sequence[Entry]) -> list[str]:
