@@ -371,3 +371,11 @@ def test_how_a_command_ended_is_no_label(line):
 def test_decryption_is_told_from_encryption(flag):
     run = read(f"$ openssl speed {flag}-evp aes-128-cbc\n{TYPE}aes-128-cbc 100.00k 200.00k\n")
     assert ["decryption" in warning for warning in run.warnings] == [True] * bool(flag)
+
+
+@pytest.mark.parametrize(
+    ("between", "labels"), [("On my Xeon", ["On my Pi", "On my Xeon"]), ("<snip>", ["On my Pi"])]
+)
+def test_a_row_below_other_words_does_not_take_the_label_above(between, labels):
+    content = f"On my Pi\n{TYPE}sha1 100.00k 200.00k\n{between}\nsha256 300.00k 400.00k\n"
+    assert [run.label for run in parse(content.encode(), "paste")] == labels

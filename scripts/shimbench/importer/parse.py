@@ -13,6 +13,7 @@ from shimbench.importer.tables import Row, Table, block
 from shimbench.present import wording
 
 MAX_LABEL = 80
+ELISION = re.compile(r"\W*(?:snip|cut|omitted|truncated|etc)\W*", re.IGNORECASE)
 HEADERS = {Kind.HEADER, Kind.SIZES}
 # After a run's results, any of these belongs to the next run.
 OPENERS = {Kind.CHILD_RECORD, Kind.PHASE, Kind.PHASE_RECORD, Kind.COUNT_RECORD, Kind.PROGRESS}
@@ -195,6 +196,9 @@ class _Parser:
             return self._open(fresh=False)
         if row.table in run.tables:
             fresh |= self.header_is_new or self._captioned or row in run.reading.rows
+            # Words above a row end the label above the others, unless its run has announced it.
+            if self.caption and run.reading.label and not ELISION.fullmatch(self.caption.text):
+                fresh |= not run.expects(row.table)
         elif self._captioned or (self.header_is_new and self.caption):
             fresh |= not run.expects(row.table)
         # A run prints its tables in one order.
