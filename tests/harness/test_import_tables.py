@@ -379,3 +379,10 @@ def test_decryption_is_told_from_encryption(flag):
 def test_a_row_below_other_words_does_not_take_the_label_above(between, labels):
     content = f"On my Pi\n{TYPE}sha1 100.00k 200.00k\n{between}\nsha256 300.00k 400.00k\n"
     assert [run.label for run in parse(content.encode(), "paste")] == labels
+
+
+@pytest.mark.parametrize(
+    "words", ["With error checking", "Before the patch (failed to use AES-NI)"]
+)
+def test_a_caption_may_speak_of_errors(words):
+    assert read(f"{words}\n{RSA}").label == words

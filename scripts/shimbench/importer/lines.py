@@ -161,7 +161,7 @@ PATTERNS = [
         ),
         (Kind.NAMED_ROW, ".|,|k|inf|nan", rf"^([^a-z]*+.*?){GAP}({FIRST_CELL}(?:{GAP}.*|\.?$))"),
         (Kind.HEADING, "", r"^(?:#|==|--|\*\*|\[[^]]*]$|.*+(?<=:))"),
-        (Kind.ERROR, TROUBLE, rf"\b(?:{TROUBLE})\b"),
+        (Kind.ERROR, TROUBLE, rf"^(?!(?:with|without|before|after) ).*\b(?:{TROUBLE})\b"),
         (Kind.HEADING, "[", r"^\["),
     )
 ]
