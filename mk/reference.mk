@@ -7,7 +7,7 @@ STUDIES ?= speed speed-algorithms paired first-use addsub inverse modexp modexp-
 	keygen keygen-3.0 constant-time leakage threads tls startup counting
 OPENSSL_3_6 = $(UPSTREAM_OPENSSL_DIR)/3.6
 RUN_speed = speed --openssl $(OPENSSL_3_6) --bits 1024 2048 3072 4096 --time-limit 300
-RUN_speed-algorithms = speed --openssl $(OPENSSL_3_6) --seconds 0.3 --rounds 24 \
+RUN_speed-algorithms = speed --openssl $(OPENSSL_3_6) --seconds 0.3 --rounds 22 \
 	--algorithms rsa dsa ffdh ecdsa ecdh eddsa sm2 kem-algorithms signature-algorithms
 RUN_paired = paired --openssl $(OPENSSL_3_6) --bits 1024 2048 4096 --seconds 0.01 --time-limit 70
 RUN_first-use = first-use --openssl $(OPENSSL_3_6) --rounds 150 --time-limit 180
