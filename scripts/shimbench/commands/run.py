@@ -154,7 +154,7 @@ def _run(
     """Measures into `out` and returns the directory. `stored` is continued, within `limit`."""
     args = parse(argv)
     if out and not stored:
-        store.require_unused(out)
+        store.require_unused(out, ", or continue an interrupted run with --resume")
     chosen = catalogue.find(args.study)
     plan, run = set_up.planned(args.study, chosen, args, set_up.repeatable("run", argv, args))
     time_limit = limit or args.time_limit or (None if args.rounds else plan.time_limit)

@@ -38,11 +38,11 @@ class _File(Header, kw_only=True):
     samples: list[_Series]
 
 
-def require_unused(directory: Path) -> None:
+def require_unused(directory: Path, or_else: str = "") -> None:
     if directory.exists() and (not directory.is_dir() or any(directory.iterdir())):
         raise InputError(
             f"{directory} already exists and is not an empty directory: "
-            "choose another --out, or continue an interrupted run with --resume"
+            f"choose another --out{or_else}"
         )
 
 
