@@ -3,12 +3,18 @@
 # A further run of a study is STUDY-VARIANT. The peers are installed, Intel's only into .venv.
 
 # Each run's name, and its arguments to `shimbench run` where they are more than that name.
-STUDIES ?= speed speed-algorithms paired first-use addsub inverse modexp modexp-sizes modexp-states \
-	keygen keygen-3.0 constant-time leakage threads tls startup counting
+STUDIES ?= speed speed-algorithms speed-ml-dsa speed-wide paired first-use addsub inverse modexp \
+	modexp-sizes modexp-states keygen keygen-3.0 constant-time leakage threads tls startup counting
 OPENSSL_3_6 = $(UPSTREAM_OPENSSL_DIR)/3.6
 RUN_speed = speed --openssl $(OPENSSL_3_6) --bits 1024 2048 3072 4096 --time-limit 300
 RUN_speed-algorithms = speed --openssl $(OPENSSL_3_6) --seconds 0.3 --rounds 22 \
 	--algorithms rsa dsa ffdh ecdsa ecdh eddsa sm2 kem-algorithms signature-algorithms
+# The cases whose intervals are too wide there. ML-DSA's signing needs time, and the others rounds.
+RUN_speed-ml-dsa = speed --openssl $(OPENSSL_3_6) --seconds 3.5 --rounds 30 \
+	--algorithms ML-DSA-44 ML-DSA-65 ML-DSA-87
+RUN_speed-wide = speed --openssl $(OPENSSL_3_6) --seconds 0.3 --rounds 56 \
+	--algorithms rsa15360 ecdsab283 $(addprefix SLH-DSA-SHA2-,128s 192s 256s 256f) \
+	$(addprefix SLH-DSA-SHAKE-,128f 192s 256f)
 RUN_paired = paired --openssl $(OPENSSL_3_6) --bits 1024 2048 4096 --seconds 0.01 --time-limit 70
 RUN_first-use = first-use --openssl $(OPENSSL_3_6) --rounds 150 --time-limit 180
 RUN_addsub = addsub --time-limit 100
