@@ -1,0 +1,1 @@
+"""Exact arithmetic on symbolic words: intervals, and identities between polynomials."""

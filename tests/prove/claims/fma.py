@@ -1,0 +1,293 @@
+"""The kernels on doubles keep the contracts in fma/form.h and modmul.h."""
+
+import contextlib
+import itertools
+import math
+from fractions import Fraction
+
+from algebra import polynomials
+from algebra.doubles import Double, double, spacing, value_of
+from algebra.identities import Number, Rewriting, any_number
+from interpreter.ir import UnprovedError
+from algebra.polynomials import combined, of, opened, spanned, times
+from claims.setting import ONE, Layout, Setting, any_limbs, fields, product_of, require, symbol
+from algebra.terms import Product, Rounded, Sum, Term, magnitude, power
+
+OPERAND = 15 << 47  # times N
+QUOTIENT = 31 << 46
+LANES = {"avx512": 8, "avx2": 4}
+FORM, CONTEXT = "moduli limbs bits k stage powers", "windows product modulus reciprocal limbs powers"
+
+
+def form_of(machine, shape):
+    return {name: machine.memory.load_bytes(shape + i, 1) for i, name in enumerate(FORM.split())}
+
+
+def size_of(polynomial):
+    return max(map(abs, spanned(polynomial)))
+
+
+def as_polynomial(parts):
+    return combined(*((weight, of(value)) for weight, value in parts))
+
+
+def ancestors(values):
+    found, values = set(), list(values)
+    while values:
+        if isinstance(term := values.pop(), Term) and term not in found:
+            found.add(term)
+            values += [part for _, part in term.parts] if type(term) is Sum else []
+            values += [getattr(term, name, 0) for name in ("x", "y", "value")]
+    return found
+
+
+def newton_error(y):
+    """The d of which y is the reciprocal, and the interval of 1 - d y.
+
+    Each step is a polynomial in the error before it. Sizes tell d and the steps from their errors.
+    """
+    polynomial = opened(y, lambda t: t is not y and type(t) is Rounded and not 0.01 < magnitude(t) < 1e6, set())
+    rounded = {term for monomial in polynomial for term in monomial if type(term) is Rounded}
+    require(0 < len(rounded) <= 2, "the reciprocal is no step of Newton's method")
+    *earlier, d = sorted(rounded, key=magnitude)
+    if earlier:
+        earlier_d, ends = newton_error(*earlier)
+        require(earlier_d is d, "the reciprocal's steps divide by different numbers")
+    else:
+        seed = power(-round(math.log2(d.high)))
+        ends = 1 - seed * d.high, 1 - seed * d.low
+    product, parts = combined((1, ONE), (-1, of(Term(*ends)))), [(1, ONE)]
+    for monomial, coefficient in times(of(d), polynomial).items():
+        factors, replaced = list(monomial), ONE
+        while all(term in factors for term in (d, *earlier)):
+            for term in (d, *earlier):
+                factors.remove(term)
+            replaced = times(replaced, product if earlier else combined((1 / seed, product)))
+        parts.append((-coefficient, times({tuple(factors): 1}, replaced)))
+    low, high = spanned(combined(*parts))
+    return d, (Fraction(math.floor(low * 2**80), 2**80), Fraction(math.ceil(high * 2**80), 2**80))
+
+
+class ScaledError(Exception):
+    """Ends a run that had only to scale the moduli."""
+
+
+class Fma(Setting):
+    """The arithmetic is modulo N, which is the modulus times the power of two that fills it."""
+
+    def __init__(self, shim, name, limbs, moduli):
+        super().__init__(shim, name, limbs, moduli)
+        self.form = form_of(self.machine, self.m["shape"])
+        self.k, self.bits, self.lanes = self.form["k"], self.form["bits"], LANES[name]
+        self.digits, self.least_n = self.k + 1, 1 << 64 * self.form["limbs"] - 1
+        self.normal = (1 << self.bits - 1) + (1 << 53 - self.bits) + 1
+        self.layout = self.woven(self.m["number_bytes"] // 8)
+        self.places = {n: at for n, (at, _) in fields(self.machine, "fma_context", CONTEXT, self.context).items()}
+        self.scaled, self.reciprocals, self.assumed = [], {}, set()
+
+    def woven(self, cells):
+        return Layout([range(side, cells, len(self.sides)) for side in self.sides])
+
+    value, word = staticmethod(value_of), staticmethod(double)
+
+    def require_scaled(self, side, x, limbs):
+        scaled = self.limbs_at(x, limbs)
+        found = Rewriting(scaled.parts(), side).require_nothing_else("N")
+        weights = [m.weight for m in found.multiples if (m.factor, m.number) == (1, self.moduli[side])]
+        require(len(found.multiples) == 1 and weights and weights[0] % 1 == 0, "N is no multiple")
+        require(limbs == self.form["limbs"] and scaled.digits[-1].low >> 63, "N may not be full")
+
+    def prove_scaling(self):
+        """With the modulus's top bit in each place."""
+
+        def from_limbs(_, r, side, x, limbs, form):
+            self.require_scaled(side, x, limbs)
+            if side == self.sides[-1]:
+                raise ScaledError
+
+        self.machine.hooks["fma_from_limbs"] = from_limbs
+        for top in range(64):
+            self.memory.fill(self.context, self.places["powers"] - self.context, 0)
+            self.set_moduli([(1 << bit, (2 << bit) - 1) for bit in (top, 63 - top)])
+            with contextlib.suppress(ScaledError):
+                self.machine.call(self.m["prepare"], self.at, self.terms, self.slots[0])
+                raise UnprovedError("the moduli are never converted")
+        del self.machine.hooks["fma_from_limbs"]
+
+    def set_digits(self, at, r, side, x, limbs, form):
+        """Stands around fma_from_limbs, for N."""
+        self.require_scaled(side, x, limbs)
+        self.scaled.append(x)
+        self.machine.run(at, r, side, x, limbs, form)
+        n = self.recognise(self.lanes_at(r, side), side)
+        require(n.times == 1, "N's digits are not N")
+        n.residue = 0
+        self.n = [*self.n, n.within(self.least_n, 2 * self.least_n).known()]
+
+    def set_reciprocal(self, at, *arguments):
+        """Replaces it by any y with |y N / B^(k - 2) - 1| within what is proved here."""
+        self.machine.run(at, *arguments)
+        scale, lanes = power(-self.bits * (self.k - 2)), self.woven(self.lanes)
+        for side in self.sides:
+            y, *others = self.lanes_at(self.places["reciprocal"], side, lanes).digits
+            require(all(other is y for other in others), "the reciprocal differs between lanes")
+            d, ends = newton_error(y)
+            off = size_of(combined((1, self.opened(d)), (-1, as_polynomial(self.n[side].parts(scale)))))
+            least, error = self.least_n * scale, max(map(abs, ends))
+            error += (1 + error) * off / (least - off)
+            y = Term((1 - error) / (2 * least), (1 + error) / least, spacing((1 - error) / (2 * least)))
+            self.reciprocals[y] = side, error
+            for lane in lanes.lanes[side]:
+                self.memory.write(self.places["reciprocal"] + 8 * lane, [double(y)])
+
+    def opened(self, value, passed=None):
+        return opened(value, lambda term: term.digit_of, set() if passed is None else passed)
+
+    def assume_quotient(self, parts):
+        """Intervals alone can't bound a quotient. `divided` redeems this."""
+        for _, term in parts:
+            if type(term) is Product and (term.x in self.reciprocals or term.y in self.reciprocals):
+                term.narrow(-QUOTIENT, QUOTIENT)
+                self.assumed.add(term)
+
+    def divided(self, x, weight, result):
+        """Shows that result = weight x - q N, for a q that is near their quotient."""
+        side, whole = x.modulus, 1 << self.bits * len(result.digits)
+        found = Rewriting([*result.parts(), *x.parts(-weight)], side, modulo=whole)
+        require(len(found.require_nothing_else("a remainder").multiples) == 1, "no one quotient")
+        ((sign, factor, n),) = found.multiples
+        require(n is self.n[side] and factor.grain >= 0 and abs(sign) == 1, "no whole quotient")
+        y, error = next((y, e) for y, (s, e) in self.reciprocals.items() if s == side)
+        meant = times(of(y), as_polynomial(x.parts(weight * power(-self.bits * (self.k - 2)))))
+        passed, most = set(), weight * x.times
+        off = size_of(combined((sign, self.opened(factor, passed)), (1, meant)))
+        for term in passed & self.assumed:
+            estimate = size_of(combined((1, self.opened(term)), (-1, meant))) + most * (1 + error)
+            require(estimate <= QUOTIENT, "a quotient may be too large")
+            self.assumed.remove(term)
+        result.times = Fraction(math.ceil((off + most * error) * 2**20), 2**20)
+        limit = math.ceil(result.times * 2 * self.least_n)
+        require(size_of(as_polynomial(result.parts())) + limit < whole, "a remainder may overflow")
+        return result.within(-limit, limit)
+
+    def prepare(self):
+        self.n, hooks = [], self.machine.hooks
+        self.set_moduli([(1 << 63, (1 << 64) - 1)] * 2)
+        for modulus in self.moduli:
+            modulus.meaning = symbol()
+        hooks |= {"fma_from_limbs": self.set_digits, "fma_set_reciprocal": self.set_reciprocal}
+        self.words.on_product = self.assume_quotient
+        self.machine.call(self.m["prepare"], self.at, self.terms, self.slots[0])
+        del hooks["fma_from_limbs"]
+        cells = -(-self.k * len(self.sides) // self.lanes) * self.lanes
+        for side in self.sides:
+            first = 1 << self.bits * (self.k - 1)
+            row = Number([0] * (self.k - 1) + [1], self.bits, side, Fraction(first, self.least_n))
+            for j in range(self.form["powers"]):
+                stored = self.lanes_at(self.places["powers"] + 8 * cells * j, side, self.woven(cells))
+                row = self.divided(row, 1 << self.bits, stored).known()
+                row.residue = first << self.bits * (j + 1)
+        context = self.memory.read(self.context, self.m["context_bytes"] // 8)
+        require(not self.assumed & ancestors(context), "a quotient has no proved bound")
+        self.assumed.clear()
+
+    def any_operands(self, meanings=None):
+        limit, numbers = OPERAND * 2 * self.least_n, []
+        for side in self.sides:
+            number = any_number(self.digits, self.bits, -self.normal, self.normal, modulus=side)
+            number.times, number.meaning = OPERAND, meanings[side] if meanings else symbol()
+            numbers.append(number.within(-limit, limit).known())
+        return numbers
+
+    def require_operand(self, number, digits=None):
+        require(all(magnitude(d) <= self.normal for d in number.digits), "a digit may be too wide")
+        require(all(d.grain >= 0 if isinstance(d, Term) else d % 1 == 0 for d in number.digits), "a digit may not be whole")
+        require(not any(number.digits[digits or self.digits :]), "a number may have too many digits")
+        require(number.times <= OPERAND, "a number may be too large")
+
+    def prove_product(self, square):
+        a = self.any_operands()
+        b, start = a if square else self.any_operands(), Term(0, 1).age
+        with self.trial(*(a, b)[square:]) as places:
+            self.run_product(self.m["square" if square else "multiply"], self.at, *places)
+            for side in self.sides:
+                r = self.lanes_at(places[0], side)
+                found = Rewriting(itertools.chain(r.parts(), product_of(a[side], b[side], -1)), side)
+                last = min(m.factor.age for m in found.require_nothing_else("a product").multiples)
+                found = Rewriting(r.parts(), side, keep=lambda t, last=last: last <= t.age < start)
+                rest = abs(found.constant) + sum(abs(w) * magnitude(t) for w, t in found.kept)
+                r.times = Fraction(rest, self.least_n) + sum(
+                    abs(weight) * magnitude(factor) * row.times for weight, factor, row in found.multiples
+                )
+                limit = math.ceil(r.times * 2 * self.least_n)
+                self.require_operand(r.within(-limit, limit))
+
+    def operand_at(self, at, side):
+        number = self.recognise(self.lanes_at(at, side), side)
+        number.times = number.times or Fraction(abs(number.meaning[()]), self.least_n)
+        self.require_operand(number)
+        return number
+
+    def multiply(self, _, m, r, *factors):
+        """The contract that prove_product proves."""
+        meanings = [times(*(self.operand_at(at, s).meaning for at in factors)) for s in self.sides]
+        self.put(r, self.any_operands(meanings))
+
+    def subtract_nearest_multiple(self, at, x, *arguments):
+        before = [self.operand_at(x, side) for side in self.sides]
+        self.machine.run(at, x, *arguments)
+        for side, number in zip(self.sides, before, strict=True):
+            rest = self.divided(number, 1, self.lanes_at(x, side))
+            self.require_operand(rest)
+            rest.known().meaning = number.meaning
+        require(not self.assumed, "a quotient has no proved bound")
+
+    def fma_to_limbs(self, _, r, a, side, n, form):
+        """The contract that limb_claims proves."""
+        number = self.operand_at(a, side)
+        self.require_operand(number, self.k)
+        require(number.times < 1 and n == self.scaled[side], "the result may not be within N")
+        require(self.memory.read(n, self.form["limbs"]) == self.moduli[side].digits, "N is lost")
+        limbs = any_limbs(self.form["limbs"], modulus=side, meaning=number.meaning)
+        self.memory.write(r, limbs.known().digits)
+
+    def limbs_divide(self, _, out, x, length, y, limbs, scratch):
+        side = [n.digits for n in self.moduli].index(self.memory.read(y, limbs))
+        meaning = self.recognise(self.limbs_at(x, length), side).meaning
+        rest = any_limbs(limbs, modulus=side, times=1, meaning=meaning).known()
+        self.memory.write(out, rest.digits + [None] * (length + 1 - limbs))
+        self.memory.write(scratch, [None] * limbs)
+
+    def prove_way_in(self):
+        for x in (self.any_inputs(), None):
+            with self.trial() as (r,):
+                self.machine.call(self.m["enter"], self.at, r, self.pointers(x) if x else 0)
+                for side in self.sides:
+                    meaning = x[side].meaning if x else ONE
+                    require(self.operand_at(r, side).meaning == meaning, "enters another number")
+
+    def any_inputs(self):
+        return [any_limbs(self.limbs, modulus=s, times=2, meaning=symbol()).known() for s in self.sides]
+
+    def prove_way_out(self):
+        contracts = "subtract_nearest_multiple", "fma_to_limbs", "limbs_divide"
+        self.machine.hooks |= {name: getattr(self, name) for name in contracts}
+        self.machine.hooks[self.machine.program.symbols[self.m["multiply"]][1]] = self.multiply
+        for x in (self.any_inputs(), None):
+            with self.trial(a := self.any_operands()) as (spare, at):
+                pointers = self.pointers(x) if x else 0
+                self.machine.call(self.m["leave"], self.at, self.terms, at, pointers, spare)
+                self.require_results([times(a[s].meaning, x[s].meaning if x else ONE) for s in self.sides])
+
+
+def prove(shim, name, limbs, moduli):
+    """A shape's longest moduli stand for all in what follows the scaling."""
+    setting = Fma(shim, name, limbs, moduli)
+    setting.prove_scaling()
+    setting.prove_way_in()
+    if limbs == setting.form["limbs"]:
+        setting = Fma(shim, name, limbs, moduli)
+        setting.prepare()
+        for square in (False, True):
+            setting.prove_product(square)
+        setting.prove_way_out()

@@ -1,0 +1,1 @@
+"""Runs the compiled source on symbolic data."""
