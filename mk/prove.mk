@@ -1,8 +1,8 @@
-# Machine-checked proofs of the add/sub kernels. docs/security.md says what they cover.
+# Machine-checked proofs of the kernels. docs/security.md says what they cover.
 
 .PHONY: prove
 
 prove:
 	@scripts/need-packages.sh gcc clang libc6-dev openssl
 	@$(MAKE) --no-print-directory venv-dev all
-	PYTHONPATH=tests/shim $(VENV)/bin/python tests/prove/prove.py
+	PYTHONPATH=tests/shim $(VENV)/bin/python tests/prove/prove.py $(ARGS)

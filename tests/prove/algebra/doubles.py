@@ -8,10 +8,23 @@ import struct
 from fractions import Fraction
 
 from interpreter.ir import UnprovedError
-from algebra.terms import Rounded, Term, interval, magnitude, plain, power, product_parts, refine, settled, total
+
+from algebra.terms import (
+    Rounded,
+    Term,
+    interval,
+    magnitude,
+    plain,
+    power,
+    product_parts,
+    refine,
+    settled,
+    total,
+)
 from algebra.words import Words
 
 PRECISION, FINEST, WIDEST = 53, -1074, 1023
+LEAST_NORMAL = -1022  # the caller's MXCSR may flush what is smaller
 NEAR, FAR = 4, 2000  # steps of refinement: always, and where that might still help
 ROUNDING_AND_TRAPS, NEAREST_WITHOUT_TRAPS = 0xFFC0, 0x1F80
 
@@ -46,7 +59,7 @@ def spacing(constant):
 
 
 def is_exact(term):
-    return term.grain >= FINEST and magnitude(term) <= power(PRECISION + term.grain)
+    return term.grain >= LEAST_NORMAL and magnitude(term) <= power(PRECISION + term.grain)
 
 
 def is_evenly_spaced(term):
@@ -59,7 +72,7 @@ def if_defined(operation):
 
 
 class Doubles(Words):
-    def __init__(self, case=()):
+    def __init__(self, case=None):
         super().__init__(case)
         self.mxcsr = None
         self.on_product = lambda parts: None
@@ -86,7 +99,7 @@ class Doubles(Words):
             return double(low)
         finest = spacing(min(abs(low), abs(high))) if low * high > 0 else FINEST
         rounded = Rounded(low, high, max(finest, value.grain))
-        rounded.x, rounded.error = value, power(spacing(magnitude(value)) - 1)
+        rounded.x, rounded.error = value, power(max(spacing(magnitude(value)) - 1, LEAST_NORMAL))
         return double(rounded)
 
     @if_defined

@@ -8,10 +8,24 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import NamedTuple
 
-from algebra import polynomials
 from interpreter.ir import UnprovedError
-from algebra.terms import Floor, Form, Product, Sum, Term, interval, plain, power, refine, remainder
-from algebra.terms import product, settled, total
+
+from algebra import polynomials
+from algebra.terms import (
+    Floor,
+    Form,
+    Product,
+    Sum,
+    Term,
+    interval,
+    plain,
+    power,
+    product,
+    refine,
+    remainder,
+    settled,
+    total,
+)
 
 MOST_STEPS, MOST_IN_A_GROUP = 4000, 4
 
@@ -45,11 +59,14 @@ class Number:
         least, most = (sum(w * interval(digit)[end] for w, digit in parts) for end in (0, 1))
         for weight, digit in reversed(parts):
             if isinstance(digit, Term):
+                before = interval(digit)
                 least, most = least - weight * digit.low, most - weight * digit.high
                 digit.narrow(-((most - low) // weight), (high - least) // weight)
                 least, most = least + weight * digit.low, most + weight * digit.high
                 for term in (digit.products or {}).values() if settled(digit) == 0 else ():
                     term.narrow(0, 0)
+                if interval(digit) == before:
+                    break
         self.digits = list(map(settled, self.digits))
         return self
 

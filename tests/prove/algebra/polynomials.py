@@ -8,7 +8,7 @@ from fractions import Fraction
 from algebra.terms import Product, Rounded, Sum, Term, interval, plain, scaled, settled
 
 MOST_STEPS = 200
-ROUNDING, UNDERFLOW = Fraction(1, 1 << 53), Fraction(1, 1 << 1075)
+ROUNDING, UNDERFLOW = Fraction(1, 1 << 53), Fraction(1, 1 << 1022)
 
 
 def of(value):
@@ -73,7 +73,9 @@ def opened(value, is_leaf, passed):
         passed.add(term)
         if type(term) is not Rounded:
             replacement = definition(term)
-        elif term.error <= 2 * ROUNDING * min(map(abs, interval(term))) and term.low * term.high > 0:
+        elif (
+            term.error <= 2 * ROUNDING * min(map(abs, interval(term))) and term.low * term.high > 0
+        ):
             replacement = combined((1, of(term.x)), (term.error, of(Term(-1, 1))))
         else:
             factor = combined((1, of(1)), (ROUNDING, of(Term(-1, 1))))

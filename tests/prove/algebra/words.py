@@ -5,10 +5,23 @@ never wrap. Where a word's own value counts and its interval is too wide, a floo
 excess, and stays in the identity unless the code accounts for it.
 """
 
-from algebra import polynomials
 from interpreter.ir import UnprovedError
-from algebra.terms import Term, floor, interval, make_sum, product, product_of_terms, remainder, settled, total
 
+from algebra import polynomials
+from algebra.terms import (
+    Term,
+    floor,
+    interval,
+    make_sum,
+    product,
+    product_of_terms,
+    refine,
+    remainder,
+    settled,
+    total,
+)
+
+LIMB = (1 << 64) - 1
 HALF = 52  # the bits of IFMA's factors, and of each half of its product
 
 
@@ -67,7 +80,7 @@ def runs(mask):
 
 
 class Words:
-    def __init__(self, case=()):
+    def __init__(self, case=None):
         self.made = {}
         self.case, self.assumed = case, []
         """The values to take for secret masks, in order, and each mask with its value."""
@@ -78,10 +91,14 @@ class Words:
         return settled(self.made[key])
 
     def field(self, source, first, count):
-        return self.made_once((source, first, count), lambda: remainder(floor(source, first), count))
+        return self.made_once(
+            (source, first, count), lambda: remainder(floor(source, first), count)
+        )
 
     def congruent(self, word, bits):
         """A slice that reaches the top needs no end."""
+        if isinstance(word, Term):
+            return word.low if word.low == word.high else word
         if type(word) is Bits and sum(word[-1][:2]) == bits:
             at, _, source, first = word[-1]
             return total((1, self.unsigned(Bits(word[:-1]), bits)), (1 << at, floor(source, first)))
@@ -96,12 +113,21 @@ class Words:
             return Term(0, (1 << bits) - 1)
         if type(word) is int:
             return word % (1 << bits)
-        return settled(word) if word.low >= 0 and not word.high >> bits else self.field(word, 0, bits)
+        return (
+            settled(word) if word.low >= 0 and not word.high >> bits else self.field(word, 0, bits)
+        )
 
     def signed(self, word, bits):
         half = 1 << bits - 1
         value = self.congruent(word, bits)
-        return total((1, value), (-2 * half, floor(total((1, value), (1, half)), bits)))
+        value = total((1, value), (-2 * half, floor(total((1, value), (1, half)), bits)))
+        if isinstance(value, Term):
+            value.narrow(-half, half - 1)
+        return value
+
+    def normal(self, word):
+        """A limb in a form that can be compared."""
+        return joined(slices(word, 64), 64)
 
     def word(self, value, bits):
         return value % (1 << bits) if type(value) is int else value
@@ -147,6 +173,8 @@ class Words:
             return joined([p for at, count in runs(y) for p in cut(whole, at, count, at)], bits)
         if name == "and":
             return Term(0, min(interval(self.unsigned(word, bits))[1] for word in (x, y)))
+        if name == "or" and y == (1 << bits) - 1:
+            return y
         if name == "or":
             return self.either(x, y, bits)
         if name == "xor":
@@ -198,17 +226,25 @@ class Words:
     def full_adder(self, subtract, x, y, carry):
         sign = -1 if subtract else 1
         whole = total((1, self.unsigned(x, 64)), (sign, self.unsigned(y, 64)), (sign, carry))
+        if interval(whole)[1] == 1 << 64:  # a product's high half, and two carries
+            whole = refine(whole, 20)
         return self.word(whole, 64), total((sign, floor(whole, 64)))
+
+    def full_product(self, x, y):
+        whole = product(self.unsigned(x, 64), self.unsigned(y, 64))
+        return self.word(whole, 64), floor(whole, 64)
 
     def hidden(self, word):
         """What leaves an asm statement. Secret masks all do, and each value is a case."""
-        if not isinstance(word, Term) or interval(word) != (-1, 0):
+        if self.case is None or not isinstance(word, Term) or interval(word) != (-1, 0):
             return word
         value = (*self.case, 0)[min(len(self.assumed), len(self.case))]
         self.assumed.append((word, value))
         return self.word(value, 64)
 
     def factor(self, word):
+        if isinstance(word, Term) and 0 <= word.low < word.high < 1 << HALF:
+            return word
         return self.unsigned(self.extract(word, 0, HALF) if type(word) is Bits else word, HALF)
 
     def halves(self, x, y):

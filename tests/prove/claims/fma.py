@@ -4,23 +4,43 @@ import contextlib
 import itertools
 import math
 from fractions import Fraction
+from typing import NamedTuple
 
-from algebra import polynomials
-from algebra.doubles import Double, double, spacing, value_of
+from algebra.doubles import double, spacing, value_of
 from algebra.identities import Number, Rewriting, any_number
-from interpreter.ir import UnprovedError
 from algebra.polynomials import combined, of, opened, spanned, times
-from claims.setting import ONE, Layout, Setting, any_limbs, fields, product_of, require, symbol
 from algebra.terms import Product, Rounded, Sum, Term, magnitude, power
+from interpreter.ir import UnprovedError
+
+from claims.claim import claim, require
+from claims.limbs import any_limbs, prove_to_limbs
+from claims.setting import ONE, Layout, Setting, fields, product_of, symbol
 
 OPERAND = 15 << 47  # times N
 QUOTIENT = 31 << 46
 LANES = {"avx512": 8, "avx2": 4}
-FORM, CONTEXT = "moduli limbs bits k stage powers", "windows product modulus reciprocal limbs powers"
+REDUCED = Fraction(51, 100)  # times N
+CONTEXT = "windows product modulus reciprocal limbs powers"
 
 
-def form_of(machine, shape):
-    return {name: machine.memory.load_bytes(shape + i, 1) for i, name in enumerate(FORM.split())}
+class Form(NamedTuple):
+    """struct fma_form"""
+
+    moduli: int
+    limbs: int
+    bits: int
+    k: int
+    stage: int
+    powers: int
+
+    @property
+    def normal(self):
+        """The largest digit."""
+        return (1 << self.bits - 1) + (1 << 53 - self.bits) + 1
+
+    @property
+    def packed(self):
+        return int.from_bytes(self, "little")
 
 
 def size_of(polynomial):
@@ -46,7 +66,9 @@ def newton_error(y):
 
     Each step is a polynomial in the error before it. Sizes tell d and the steps from their errors.
     """
-    polynomial = opened(y, lambda t: t is not y and type(t) is Rounded and not 0.01 < magnitude(t) < 1e6, set())
+    polynomial = opened(
+        y, lambda t: t is not y and type(t) is Rounded and not 0.01 < magnitude(t) < 1e6, set()
+    )
     rounded = {term for monomial in polynomial for term in monomial if type(term) is Rounded}
     require(0 < len(rounded) <= 2, "the reciprocal is no step of Newton's method")
     *earlier, d = sorted(rounded, key=magnitude)
@@ -77,13 +99,16 @@ class Fma(Setting):
 
     def __init__(self, shim, name, limbs, moduli):
         super().__init__(shim, name, limbs, moduli)
-        self.form = form_of(self.machine, self.m["shape"])
-        self.k, self.bits, self.lanes = self.form["k"], self.form["bits"], LANES[name]
-        self.digits, self.least_n = self.k + 1, 1 << 64 * self.form["limbs"] - 1
-        self.normal = (1 << self.bits - 1) + (1 << 53 - self.bits) + 1
+        self.form = Form(*(self.memory.load_bytes(self.m["shape"] + i, 1) for i in range(6)))
+        self.k, self.bits, self.lanes = self.form.k, self.form.bits, LANES[name]
+        self.digits, self.least_n = self.k + 1, 1 << 64 * self.form.limbs - 1
+        self.normal = self.form.normal
         self.layout = self.woven(self.m["number_bytes"] // 8)
-        self.places = {n: at for n, (at, _) in fields(self.machine, "fma_context", CONTEXT, self.context).items()}
-        self.scaled, self.reciprocals, self.assumed = [], {}, set()
+        self.places = {
+            n: at
+            for n, (at, _) in fields(self.machine, "fma_context", CONTEXT, self.context).items()
+        }
+        self.scaled, self.reciprocals, self.assumed = {}, {}, set()
 
     def woven(self, cells):
         return Layout([range(side, cells, len(self.sides)) for side in self.sides])
@@ -93,9 +118,12 @@ class Fma(Setting):
     def require_scaled(self, side, x, limbs):
         scaled = self.limbs_at(x, limbs)
         found = Rewriting(scaled.parts(), side).require_nothing_else("N")
-        weights = [m.weight for m in found.multiples if (m.factor, m.number) == (1, self.moduli[side])]
+        weights = [
+            m.weight for m in found.multiples if (m.factor, m.number) == (1, self.moduli[side])
+        ]
         require(len(found.multiples) == 1 and weights and weights[0] % 1 == 0, "N is no multiple")
-        require(limbs == self.form["limbs"] and scaled.digits[-1].low >> 63, "N may not be full")
+        require(limbs == self.form.limbs and scaled.digits[-1].low >> 63, "N may not be full")
+        self.scaled[side] = x, self.memory.read(x, limbs)
 
     def prove_scaling(self):
         """With the modulus's top bit in each place."""
@@ -117,25 +145,29 @@ class Fma(Setting):
     def set_digits(self, at, r, side, x, limbs, form):
         """Stands around fma_from_limbs, for N."""
         self.require_scaled(side, x, limbs)
-        self.scaled.append(x)
         self.machine.run(at, r, side, x, limbs, form)
         n = self.recognise(self.lanes_at(r, side), side)
-        require(n.times == 1, "N's digits are not N")
+        require(n.meaning == self.moduli[side].meaning, "N's digits are not N")
         n.residue = 0
         self.n = [*self.n, n.within(self.least_n, 2 * self.least_n).known()]
 
     def set_reciprocal(self, at, *arguments):
         """Replaces it by any y with |y N / B^(k - 2) - 1| within what is proved here."""
+        self.memory.store(*self.own["limbs"], None)  # so what follows holds for shorter moduli too
         self.machine.run(at, *arguments)
         scale, lanes = power(-self.bits * (self.k - 2)), self.woven(self.lanes)
         for side in self.sides:
             y, *others = self.lanes_at(self.places["reciprocal"], side, lanes).digits
             require(all(other is y for other in others), "the reciprocal differs between lanes")
             d, ends = newton_error(y)
-            off = size_of(combined((1, self.opened(d)), (-1, as_polynomial(self.n[side].parts(scale)))))
+            off = size_of(
+                combined((1, self.opened(d)), (-1, as_polynomial(self.n[side].parts(scale))))
+            )
             least, error = self.least_n * scale, max(map(abs, ends))
             error += (1 + error) * off / (least - off)
-            y = Term((1 - error) / (2 * least), (1 + error) / least, spacing((1 - error) / (2 * least)))
+            y = Term(
+                (1 - error) / (2 * least), (1 + error) / least, spacing((1 - error) / (2 * least))
+            )
             self.reciprocals[y] = side, error
             for lane in lanes.lanes[side]:
                 self.memory.write(self.places["reciprocal"] + 8 * lane, [double(y)])
@@ -183,26 +215,33 @@ class Fma(Setting):
         for side in self.sides:
             first = 1 << self.bits * (self.k - 1)
             row = Number([0] * (self.k - 1) + [1], self.bits, side, Fraction(first, self.least_n))
-            for j in range(self.form["powers"]):
-                stored = self.lanes_at(self.places["powers"] + 8 * cells * j, side, self.woven(cells))
+            for j in range(self.form.powers):
+                stored = self.lanes_at(
+                    self.places["powers"] + 8 * cells * j, side, self.woven(cells)
+                )
                 row = self.divided(row, 1 << self.bits, stored).known()
                 row.residue = first << self.bits * (j + 1)
         context = self.memory.read(self.context, self.m["context_bytes"] // 8)
         require(not self.assumed & ancestors(context), "a quotient has no proved bound")
         self.assumed.clear()
 
-    def any_operands(self, meanings=None):
-        limit, numbers = OPERAND * 2 * self.least_n, []
+    def any_operands(self, meanings=None, most=OPERAND):
+        limit, numbers = math.ceil(most * 2 * self.least_n), []
         for side in self.sides:
             number = any_number(self.digits, self.bits, -self.normal, self.normal, modulus=side)
-            number.times, number.meaning = OPERAND, meanings[side] if meanings else symbol()
+            number.times, number.meaning = most, meanings[side] if meanings else symbol()
             numbers.append(number.within(-limit, limit).known())
         return numbers
 
     def require_operand(self, number, digits=None):
         require(all(magnitude(d) <= self.normal for d in number.digits), "a digit may be too wide")
-        require(all(d.grain >= 0 if isinstance(d, Term) else d % 1 == 0 for d in number.digits), "a digit may not be whole")
-        require(not any(number.digits[digits or self.digits :]), "a number may have too many digits")
+        require(
+            all(d.grain >= 0 if isinstance(d, Term) else d % 1 == 0 for d in number.digits),
+            "a digit may not be whole",
+        )
+        require(
+            not any(number.digits[digits or self.digits :]), "a number may have too many digits"
+        )
         require(number.times <= OPERAND, "a number may be too large")
 
     def prove_product(self, square):
@@ -212,12 +251,15 @@ class Fma(Setting):
             self.run_product(self.m["square" if square else "multiply"], self.at, *places)
             for side in self.sides:
                 r = self.lanes_at(places[0], side)
-                found = Rewriting(itertools.chain(r.parts(), product_of(a[side], b[side], -1)), side)
+                found = Rewriting(
+                    itertools.chain(r.parts(), product_of(a[side], b[side], -1)), side
+                )
                 last = min(m.factor.age for m in found.require_nothing_else("a product").multiples)
                 found = Rewriting(r.parts(), side, keep=lambda t, last=last: last <= t.age < start)
                 rest = abs(found.constant) + sum(abs(w) * magnitude(t) for w, t in found.kept)
                 r.times = Fraction(rest, self.least_n) + sum(
-                    abs(weight) * magnitude(factor) * row.times for weight, factor, row in found.multiples
+                    abs(weight) * magnitude(factor) * row.times
+                    for weight, factor, row in found.multiples
                 )
                 limit = math.ceil(r.times * 2 * self.least_n)
                 self.require_operand(r.within(-limit, limit))
@@ -243,20 +285,16 @@ class Fma(Setting):
         require(not self.assumed, "a quotient has no proved bound")
 
     def fma_to_limbs(self, _, r, a, side, n, form):
-        """The contract that limb_claims proves."""
+        """The contract that prove_to_limbs proves."""
         number = self.operand_at(a, side)
         self.require_operand(number, self.k)
-        require(number.times < 1 and n == self.scaled[side], "the result may not be within N")
-        require(self.memory.read(n, self.form["limbs"]) == self.moduli[side].digits, "N is lost")
-        limbs = any_limbs(self.form["limbs"], modulus=side, meaning=number.meaning)
+        require(number.times < 1, "the result may not be within N")
+        right = (n, self.memory.read(n, self.form.limbs)) == self.scaled[side]
+        require(right and form == self.form.packed, "reduces by another modulus")
+        require(abs(r - n) >= 8 * self.form.limbs, "the result overlaps N")
+        self.rests_on.add(claim(prove_to_limbs, self.form, side))
+        limbs = any_limbs(self.form.limbs, modulus=side, meaning=number.meaning)
         self.memory.write(r, limbs.known().digits)
-
-    def limbs_divide(self, _, out, x, length, y, limbs, scratch):
-        side = [n.digits for n in self.moduli].index(self.memory.read(y, limbs))
-        meaning = self.recognise(self.limbs_at(x, length), side).meaning
-        rest = any_limbs(limbs, modulus=side, times=1, meaning=meaning).known()
-        self.memory.write(out, rest.digits + [None] * (length + 1 - limbs))
-        self.memory.write(scratch, [None] * limbs)
 
     def prove_way_in(self):
         for x in (self.any_inputs(), None):
@@ -267,27 +305,53 @@ class Fma(Setting):
                     require(self.operand_at(r, side).meaning == meaning, "enters another number")
 
     def any_inputs(self):
-        return [any_limbs(self.limbs, modulus=s, times=2, meaning=symbol()).known() for s in self.sides]
+        return [
+            any_limbs(self.limbs, modulus=s, times=2, meaning=symbol()).known() for s in self.sides
+        ]
+
+    def prove_reduction(self):
+        self.machine.hooks["subtract_nearest_multiple"] = self.subtract_nearest_multiple
+        with self.trial(a := self.any_operands()) as (_, at):
+            self.machine.call("fma_reduce_fully", at, self.context, self.m["shape"])
+            for side in self.sides:
+                self.require_operand(number := self.operand_at(at, side), self.k)
+                require(number.meaning == a[side].meaning, "a reduction changes its number")
+                require(number.times <= REDUCED, "a reduced number may be too large")
+
+    def fma_reduce_fully(self, _, x, context, form):
+        """The contract that prove_reduction proves."""
+        require((context, form) == (self.context, self.m["shape"]), "reduces by another modulus")
+        meanings = [self.operand_at(x, side).meaning for side in self.sides]
+        self.put(x, self.any_operands(meanings, REDUCED))
 
     def prove_way_out(self):
-        contracts = "subtract_nearest_multiple", "fma_to_limbs", "limbs_divide"
+        self.memory.store(*self.own["limbs"], self.limbs)
+        contracts = "fma_reduce_fully", "fma_to_limbs", "limbs_divide"
         self.machine.hooks |= {name: getattr(self, name) for name in contracts}
         self.machine.hooks[self.machine.program.symbols[self.m["multiply"]][1]] = self.multiply
         for x in (self.any_inputs(), None):
             with self.trial(a := self.any_operands()) as (spare, at):
                 pointers = self.pointers(x) if x else 0
                 self.machine.call(self.m["leave"], self.at, self.terms, at, pointers, spare)
-                self.require_results([times(a[s].meaning, x[s].meaning if x else ONE) for s in self.sides])
+                self.require_results(
+                    [times(a[s].meaning, x[s].meaning if x else ONE) for s in self.sides]
+                )
 
 
-def prove(shim, name, limbs, moduli):
-    """A shape's longest moduli stand for all in what follows the scaling."""
-    setting = Fma(shim, name, limbs, moduli)
+def prove_length(shim, kernel, limbs, moduli):
+    """The scaling, and the ways in and out."""
+    setting = Fma(shim, kernel, limbs, moduli)
     setting.prove_scaling()
     setting.prove_way_in()
-    if limbs == setting.form["limbs"]:
-        setting = Fma(shim, name, limbs, moduli)
-        setting.prepare()
-        for square in (False, True):
-            setting.prove_product(square)
-        setting.prove_way_out()
+    setting.prove_way_out()
+    return setting.rests_on | {claim(prove_shape, kernel, setting.form.limbs, moduli)}
+
+
+def prove_shape(shim, kernel, limbs, moduli):
+    """The rows, the products and the full reduction, for any N that fills the shape."""
+    setting = Fma(shim, kernel, limbs, moduli)
+    setting.prepare()
+    for square in (False, True):
+        setting.prove_product(square)
+    setting.prove_reduction()
+    setting.prove_way_out()

@@ -8,22 +8,21 @@ from fractions import Fraction
 from algebra import polynomials
 from algebra.doubles import Doubles
 from algebra.identities import Number, Rewriting, any_number
-from interpreter.machine import Machine
 from algebra.polynomials import combined, times
+from algebra.terms import Term, interval
+from algebra.words import LIMB
+from interpreter.machine import Machine
+
+from claims.claim import claim, program, require
+from claims.limbs import any_limbs, prove_negated_inverse, prove_reduce_once
 from claims.setting import (
-    LIMB,
     ONE,
     Layout,
     Setting,
-    any_limbs,
-    kernel_of,
     load_struct,
     product_of,
-    program,
-    require,
     symbol,
 )
-from algebra.terms import Term, interval, total
 
 BITS, LONE_BITS, LANES, WINDOW = 51, 52, 8, 5
 DIGIT_LIMIT = (1 << BITS) + (1 << 13)
@@ -57,7 +56,9 @@ class Inverses(list):
 
     def __init__(self, words, moduli, digits):
         self.words = words
-        self.lowest = {n.digits[0]: (d.digits[0], d.bits) for n, d in zip(moduli, digits, strict=True)}
+        self.lowest = {
+            n.digits[0]: (d.digits[0], d.bits) for n, d in zip(moduli, digits, strict=True)
+        }
 
     def __call__(self, _, limb):
         low = Term(0, (1 << LONE_BITS) - 1)
@@ -83,7 +84,9 @@ class Ifma(Setting):
             woven = [range(side, 2 * lanes, 2) for side in self.sides]
             self.layout = Layout(woven, self.apart.zeros[-LANES:])
         squared = polynomials.of(self.most_n**2)
-        given = [any_limbs(limbs, modulus=s, times=1, meaning=squared).known() for s in self.sides] * given
+        given = [
+            any_limbs(limbs, modulus=s, times=1, meaning=squared).known() for s in self.sides
+        ] * given
         self.set_moduli([(1, LIMB)] * 2, given)
         digits = [
             Number(digits_of(self.words, n, BITS, self.digits), BITS, n.modulus, 1, 0).known()
@@ -139,21 +142,15 @@ class Ifma(Setting):
         self.require_digits(number.within(0, self.most_n).known())
         self.machine.run(at, rows, j, row, vectors)
 
-    def limbs_divide(self, _, out, x, length, y, limbs, scratch):
-        side = [n.digits for n in self.moduli].index(self.memory.read(y, limbs))
-        require(length >= limbs, "the dividend is too short")
-        meaning = self.recognise(self.limbs_at(x, length), side).meaning
-        rest = any_limbs(limbs, modulus=side, times=1, meaning=meaning).known()
-        self.memory.write(out, rest.digits + [None] * (length + 1 - limbs))
-        self.memory.write(scratch, [None] * limbs)
-
     def multiply(self, _, m, r, *factors, layout=None):
         """The contract that prove_products proves."""
         self.parts, layout, products = self.memory.read(m, len(self.m)), layout or self.apart, []
         for at in (r, *factors):
             self.require_zeros(at, layout)
         for at in factors if layout is self.apart else ():
-            require(not any(self.memory.read(at - 8 * LANES, LANES)), "no zeros lie before a factor")
+            require(
+                not any(self.memory.read(at - 8 * LANES, LANES)), "no zeros lie before a factor"
+            )
         for side in self.sides:
             a, b = (self.recognise(self.lanes_at(at, side, layout), side) for at in factors)
             for factor in (a, b):
@@ -168,7 +165,9 @@ class Ifma(Setting):
         self.products = products
 
     def limbs_reduce_once(self, _, r, x, modulus, limbs, spare):
-        side = [n.digits for n in self.moduli].index(self.memory.read(modulus, limbs))
+        side = self.side_of(modulus, limbs)
+        self.rests_on.add(claim(prove_reduce_once, limbs, r == spare))
+        require(r == spare and not x - 8 * limbs < r <= x + 8 * limbs, "the result overlaps")
         wide, scale = self.limbs_at(x, limbs + 1), 1 << 8
         found = self.rewriting(wide.parts(scale), side, modulo=scale << 64 * (limbs + 1))
         require(most_times_n(found) < 2 * scale, "the result may not be below 2 N")
@@ -176,7 +175,9 @@ class Ifma(Setting):
         require(not found.constant and all(m.factor == 1 for m in others), "the last step is wrong")
         meaning = combined(*((Fraction(m.weight, scale), m.number.meaning) for m in others))
         self.memory.write(spare, [None] * limbs)
-        self.memory.write(r, any_limbs(limbs, modulus=side, times=1, meaning=meaning).known().digits)
+        self.memory.write(
+            r, any_limbs(limbs, modulus=side, times=1, meaning=meaning).known().digits
+        )
 
     def prove_product(self, function, m, square, layout):
         a = b = self.any_residues()
@@ -195,7 +196,9 @@ class Ifma(Setting):
     def prove_products(self):
         """r = a b / R, and is below FOLDED N + a b / R."""
         for square, role in enumerate(("multiply", "square")):
-            self.prove_product(self.shape[role], self.memory.provide(self.parts), square, self.apart)
+            self.prove_product(
+                self.shape[role], self.memory.provide(self.parts), square, self.apart
+            )
             if self.m["step"]:
                 self.prove_product(self.m[role], self.at, square, self.layout)
 
@@ -242,26 +245,35 @@ class Ifma(Setting):
                     functools.reduce(times, [powers[s].meaning] * 32, entries[wanted[s]][s].meaning)
                     for s in self.sides
                 ]
-                self.require_residues(at, [combined((Fraction(1, self.radix**32), p)) for p in raised])
+                self.require_residues(
+                    at, [combined((Fraction(1, self.radix**32), p)) for p in raised]
+                )
 
 
-def prove(shim, limbs, moduli):
-    Ifma(shim, limbs, moduli, given=False).prove_ways_in_and_out()
+def prove_arithmetic(shim, limbs, moduli):
+    """The rows, the products and the ways in and out; the set-up also without a given R^2."""
+    without = Ifma(shim, limbs, moduli, given=False)
+    without.prove_ways_in_and_out()
     setting = Ifma(shim, limbs, moduli)
     setting.prove_products()
     setting.prove_ways_in_and_out()
-    if setting.m["step"]:
-        setting.prove_step()
+    if setting.m["step"] and limbs == setting.shape["limbs"]:
+        setting.rests_on.add(claim(prove_step, limbs))
+    return without.rests_on | setting.rests_on | {claim(prove_negated_inverse)}
+
+
+def prove_step(shim, limbs):
+    Ifma(shim, limbs, 2).prove_step()
 
 
 def lone_product(machine):
-    at = kernel_of(machine, "ifma")["product"]
+    at = machine.program.address("ifma_lone_product")
     return load_struct(machine, "modexp_product", "shortest longest run", at)
 
 
 def prove_lone(shim, limbs):
     """r = (a b + q N) / 2^(64 limbs), which is below 2 N if a or b is below N, less N if it fits."""
-    machine = Machine(program("ifma", shim), words := Doubles())
+    machine = Machine(program("lone", shim), words := Doubles())
     memory, count = machine.memory, math.ceil(64 * limbs / LONE_BITS)
     inputs, radix = [any_limbs(limbs) for _ in range(3)], 1 << LONE_BITS * count
     shifts = LONE_BITS * count - 64 * limbs, 0, 0
@@ -274,10 +286,13 @@ def prove_lone(shim, limbs):
 
     def limbs_reduce_once(_, r, x, modulus, length, spare):
         require(memory.read(modulus, length) == inputs[2].digits, "reduces by another modulus")
+        require(length == limbs < abs(spare - x) // 8, "the spare room overlaps")
         wide = Number([words.unsigned(word, 64) for word in memory.read(x, limbs + 1)], 64)
         parts = itertools.chain(wide.parts(radix), product_of(a, b, -1))
         found = Rewriting(parts, None, modulo=radix << 64 * (limbs + 1), inverses=inverses)
-        require(most_times_n(found.require_nothing_else("a product")) <= radix, "q may be too large")
+        require(
+            most_times_n(found.require_nothing_else("a product")) <= radix, "q may be too large"
+        )
         memory.write(spare, [None] * limbs)
         memory.write(r, result)
 
@@ -287,3 +302,4 @@ def prove_lone(shim, limbs):
     places = (memory.provide(x.digits, writable=False) for x in inputs)
     machine.call(lone_product(machine)["run"], r, *places, limbs)
     require(memory.read(r, limbs) == result, "the result may not be below the modulus")
+    return claim(prove_reduce_once, limbs, False), claim(prove_negated_inverse)

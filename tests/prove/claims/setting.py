@@ -4,45 +4,26 @@ A function that has a proof of its own is replaced by its contract where another
 """
 
 import contextlib
-import functools
 from typing import NamedTuple
 
 from algebra import polynomials
 from algebra.doubles import Doubles
-from algebra.identities import Number, Rewriting, any_number
-from interpreter.ir import Program, UnprovedError
-from interpreter.machine import Machine
+from algebra.identities import Number, Rewriting
 from algebra.terms import Term, product_parts
+from interpreter.machine import Machine
 
-LIMB = (1 << 64) - 1
+from claims.claim import claim, program, require
+from claims.division import prove_remainder
+from claims.limbs import any_limbs
+
 MODMUL = (
     "limbs moduli context_bytes number_bytes widest_window context deepest shape size "
     "prepare enter multiply square look_up step leave finish"
 )
 KERNEL = "name needs arithmetic wins limbs_for_any_exponent product"
-SOURCES = {
-    "ifma": ("ifma/*.c",),
-    "avx512": ("avx512/*.c", "fma/*.c"),
-    "avx2": ("avx2/*.c", "fma/*.c"),
-}
-KEPT_APART = (
-    *("limb_negated_inverse", "limbs_reduce_once", "wipe_registers", "square", "ifma_multiply_pair"),
-    *("fma_set_reciprocal", "subtract_nearest_multiple"),
-)
+LONGEST_DIVISOR = 65  # limbs. It is the longest in any final reduction; longer ones take minutes.
 A, B, RESULT, SLOTS = 1, 3, 5, 7  # the numbers between them hold anything
 ONE = polynomials.of(1)
-
-
-def require(condition, otherwise):
-    if not condition:
-        raise UnprovedError(otherwise)
-
-
-@functools.cache
-def program(kernel, shim):
-    folder = shim / "kernels/modexp"
-    sources = sorted(path for pattern in SOURCES[kernel] for path in folder.glob(pattern))
-    return Program(sources, f"-I{shim}", "-D_GNU_SOURCE", apart=KEPT_APART)
 
 
 def fields(machine, struct, names, at):
@@ -70,16 +51,14 @@ def symbol():
     return polynomials.of(Term(0, 1))
 
 
-def any_limbs(count, **facts):
-    return any_number(count, 64, 0, LIMB, **facts)
-
-
 def product_of(a, b, weight):
     """The parts of weight * a * b."""
     places = [weight << a.bits * i for i in range(len(a.digits) + len(b.digits))]
     for i, x in enumerate(a.digits):
         for j, y in enumerate(b.digits):
-            yield from ((places[i + j] * w if w != 1 else places[i + j], p) for w, p in product_parts(x, y))
+            yield from (
+                (places[i + j] * w if w != 1 else places[i + j], p) for w, p in product_parts(x, y)
+            )
 
 
 class Layout(NamedTuple):
@@ -111,10 +90,10 @@ class Setting:
         sizes = self.m["context_bytes"], self.m["number_bytes"]
         self.context = self.memory.provide([0] * ((sizes[0] + SLOTS * sizes[1]) // 8))
         self.slots = [self.context + sizes[0] + i * sizes[1] for i in range(SLOTS + 1)]
-        own = fields(self.machine, "modmul", MODMUL, self.at)
-        self.memory.store(*own["context"], self.context)
-        self.memory.store(*own["deepest"], self.memory.provide([0]))
-        self.read_first, self.changed = set(), set()
+        self.own = fields(self.machine, "modmul", MODMUL, self.at)
+        self.memory.store(*self.own["context"], self.context)
+        self.memory.store(*self.own["deepest"], self.memory.provide([0]))
+        self.read_first, self.changed, self.rests_on = set(), set(), set()
 
     def set_moduli(self, top_limbs, radix_squared=None):
         """Any moduli whose top limbs lie in these ranges, and the terms that point to them."""
@@ -136,7 +115,9 @@ class Setting:
 
     def lanes_at(self, at, side, layout=None):
         cells = (layout or self.layout).lanes[side]
-        return Number([self.value(*self.memory.read(at + 8 * i, 1)) for i in cells], self.bits, side)
+        return Number(
+            [self.value(*self.memory.read(at + 8 * i, 1)) for i in cells], self.bits, side
+        )
 
     def put(self, at, numbers, layout=None):
         """None stands for any digits."""
@@ -163,11 +144,30 @@ class Setting:
             number.times, number.meaning = None, polynomials.of(found.constant)
             return number
         (weight, factor, known), *others = found.multiples
-        require(factor == 1 and not others and not found.constant, "a conversion changes its number")
+        require(
+            factor == 1 and not others and not found.constant, "a conversion changes its number"
+        )
         require(known.meaning, "a number stands where another was meant")
         number.times = known.times and abs(weight) * known.times
         number.meaning = polynomials.combined((weight, known.meaning))
         return number
+
+    def limbs_divide(self, _, out, x, length, y, limbs, scratch):
+        """The contract that prove_remainder proves."""
+        side = self.side_of(y, limbs)
+        require(out == x and length >= limbs, "the dividend is misplaced or too short")
+        meaning = self.recognise(self.limbs_at(x, length), side).meaning
+        rest = any_limbs(limbs, modulus=side, times=1, meaning=meaning).known()
+        self.memory.write(out, rest.digits + [None] * (length + 1 - limbs))
+        self.memory.write(scratch, [None] * limbs)
+        require(scratch > out + 8 * length, "the division's scratch overlaps its result")
+        if limbs <= LONGEST_DIVISOR:
+            self.rests_on.add(claim(prove_remainder, length, limbs))
+
+    def side_of(self, at, limbs):
+        moduli, found = [n.digits for n in self.moduli], self.memory.read(at, limbs)
+        require(found in moduli, "reduces by what is no modulus")
+        return moduli.index(found)
 
     def pointers(self, numbers):
         return self.memory.provide([self.provide(number) for number in numbers], writable=False)

@@ -1,6 +1,7 @@
 """The few x86-64 instructions in the kernels' inline assembly.
 
-Of the flags there are only CF and ZF. Reading one that was never set is an error.
+Of the flags there are only CF and ZF. Reading one that was never set, or was set by arithmetic
+on 32 bits, is an error.
 """
 
 import functools
@@ -99,16 +100,21 @@ class Block:
             self.flags["carry"] = 0
         elif name == "mov":
             self.write(target, self.read(source))
+        elif name == "mul":
+            low, high = self.words.full_product(self.read("%rax"), self.read(source))
+            self.write("%rax", low)
+            self.write("%rdx", high)
+            self.flags.clear()
         elif name == "lea":
             self.write(target, self.address(source))
         else:
             self.flags["result"] = self.arithmetic(name, source, target)
             if name != "cmp":
                 self.write(target, self.flags["result"])
+            if target.endswith(":k}") and name != "xor":
+                self.flags.clear()
 
     def arithmetic(self, name, source, target):
-        if target.endswith(":k}") and name != "xor":
-            raise UnprovedError(f"no model of {name} on 32 bits")
         if name == "xor" and source == target:
             self.flags["carry"] = 0
             return 0
@@ -129,7 +135,9 @@ class Block:
         target, _, mask = target.removesuffix("}").partition("{")
         *sources, old = map(self.registers.get, (*sources, target))
         if name in ("vpmadd52luq", "vpmadd52huq"):
-            new = list(map(self.words.add_high if name[-3] == "h" else self.words.add_low, old, *sources))
+            new = list(
+                map(self.words.add_high if name[-3] == "h" else self.words.add_low, old, *sources)
+            )
         elif name in ("vfmadd231pd", "vfmadd213pd"):
             order = (*sources, old) if "231" in name else (sources[1], old, sources[0])
             new = [self.words.fma(*lanes, nearest=nearest) for lanes in zip(*order, strict=True)]

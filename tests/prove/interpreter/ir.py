@@ -15,6 +15,7 @@ HINTS = re.compile(
     r"|sideeffect)\b| (dereferenceable|dereferenceable_or_null|elementtype|range)\([^)]*\)"
     r"|,? align \d+|, ![\w.]+ !\d+| #\d+| +; preds.*"
 )
+DIALECT = "-std=c11", "-D_GNU_SOURCE", "-I."
 CASTS = {"bitcast", "trunc", "zext", "sext", "ptrtoint", "inttoptr", "sitofp", "fptosi"}
 
 
@@ -114,7 +115,9 @@ class Reader:
             return filled(type_, None if token in ("undef", "poison") else 0)
         if token in ("<", "[", "{"):
             packed = token == "<" and self.take("{")
-            members = self.until("}" if packed else {"<": ">", "[": "]", "{": "}"}[token], self.typed)
+            members = self.until(
+                "}" if packed else {"<": ">", "[": "]", "{": "}"}[token], self.typed
+            )
             self.take(">" if packed else "")
             return members
         if token.startswith('c"'):
@@ -188,7 +191,7 @@ class Reader:
                 alike = name not in OWN_TYPES and not typed
                 operands.append(self.operand(operands[0][1] if alike else None))
                 self.take(",")
-                if name == "extractvalue":
+                if len(operands) == {"extractvalue": 1, "insertvalue": 2}.get(name):
                     detail = int(self.take())
         names, types = zip(*operands, strict=True) if operands else ((), ())
         return Instruction(result, name, list(names), list(types), type_, detail)
@@ -211,9 +214,14 @@ def offset(pointee, indices):
     return total
 
 
-def clang(*arguments, source=None):
+def clang(*arguments, source=None, folder=None):
     command = ["clang", "-O2", "-S", "-emit-llvm", "-o-", *arguments]
-    return subprocess.run(command, input=source, stdout=subprocess.PIPE, text=True, check=True).stdout
+    return subprocess.check_output(command, input=source, cwd=folder, text=True)
+
+
+@functools.cache
+def optimised(text):
+    return clang("-x", "ir", "-", source=text)
 
 
 def kept_apart(text, names):
@@ -228,10 +236,12 @@ def kept_apart(text, names):
 
 
 class Module:
-    def __init__(self, program, source, flags, apart):
-        plain = clang("-std=c11", "-Xclang", "-disable-llvm-passes", *flags, source)
-        text = clang("-x", "ir", "-", source=kept_apart(plain, apart))
-        text = re.sub(r"\n    (?=i\d+ )|\n  (?=\])", " ", HINTS.sub("", text))  # a switch on one line
+    def __init__(self, program, folder, arguments, apart):
+        plain = clang(*DIALECT, "-Xclang", "-disable-llvm-passes", *arguments, folder=folder)
+        text = optimised(kept_apart(plain, apart))
+        text = re.sub(
+            r"\n    (?=i\d+ )|\n  (?=\])", " ", HINTS.sub("", text)
+        )  # a switch on one line
         self.program = program
         self.layouts = dict(re.findall(r"(?m)^(%[\w.]+) = type (.*)", plain + text))
         found = re.findall(r"(?ms)^define ([^@]*)@([\w.]+)([^\n]*)\n(.*?)^}", text)
@@ -266,9 +276,9 @@ class Module:
 class Program:
     """Several files, linked. What none of them defines has an address, and no more."""
 
-    def __init__(self, sources, *flags, apart=()):
+    def __init__(self, folder, sources, *flags, apart=()):
         self.places, self.undefined = itertools.count(1 << 32, 1 << 16), {}
-        self.modules = [Module(self, source, flags, apart) for source in sources]
+        self.modules = [Module(self, folder, (*flags, source), apart) for source in sources]
         self.symbols = {at: (m, name) for m in self.modules for name, at in m.addresses.items()}
 
     def address(self, name):
@@ -290,5 +300,7 @@ class Program:
         for module in self.modules:
             for name, text in module.data.items():
                 reader = Reader(module, text)
-                found.append((module.addresses[name], type_ := reader.type(), reader.constant(type_)))
+                found.append(
+                    (module.addresses[name], type_ := reader.type(), reader.constant(type_))
+                )
         return found

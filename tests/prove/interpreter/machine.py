@@ -6,8 +6,7 @@ vector is a list. Anything unknown raises an error.
 
 import operator
 
-from interpreter import assembly
-from interpreter import intrinsics
+from interpreter import assembly, intrinsics
 from interpreter.ir import UnprovedError, offset
 from interpreter.memory import Memory
 
@@ -171,8 +170,13 @@ class Machine:
     def do_extractvalue(self, step, members):
         return members[step.detail]
 
+    def do_insertvalue(self, step, members, x):
+        return self.do_insertelement(step, members, x, step.detail)
+
     def do_getelementptr(self, step, base, *indices):
-        indices = [signed(self.public(i), t.bits) for i, t in zip(indices, step.types[1:], strict=True)]
+        indices = [
+            signed(self.public(i), t.bits) for i, t in zip(indices, step.types[1:], strict=True)
+        ]
         return (self.public(base) + offset(step.type, indices)) % (1 << 64)
 
     def do_alloca(self, step, count=1):

@@ -6,7 +6,8 @@ Renumbered from 0, the pieces of a loop are all one formula, which is solved onc
 """
 
 import z3
-from symbolic_asm import full_adder
+
+from algebra.bitvectors import full_adder
 
 SOLVER_MILLISECONDS = 300_000
 verdicts = {}  # by a formula's id; the formula is kept too, or Z3 would reuse the id

@@ -1,0 +1,28 @@
+"""Every length that an exponentiation kernel takes, as its own source says."""
+
+from algebra.words import Words
+from interpreter.machine import Machine
+
+from claims import fma, ifma
+from claims.claim import claim, program, require
+from claims.setting import arithmetic
+
+LIMBS = range(4, 257)  # MODEXP_MIN_LIMBS to MODEXP_MAX_LIMBS
+LONGEST_PAIR = 128  # the primes of RSA-16384, beyond which OpenSSL takes no key
+
+
+def claims(shim, kernel):
+    require(kernel == "ifma" or kernel in fma.LANES, f"no claims for {kernel}")
+    machine = Machine(program(kernel, shim), Words())
+    for limbs in LIMBS:
+        for moduli in (1, 2) if limbs <= LONGEST_PAIR else (1,):
+            if not arithmetic(machine, kernel, limbs, moduli):
+                continue
+            if kernel == "ifma":
+                yield claim(ifma.prove_arithmetic, limbs, moduli)
+            else:
+                yield claim(fma.prove_length, kernel, limbs, moduli)
+    if kernel == "ifma":
+        lone = ifma.lone_product(machine)
+        lengths = range(lone["shortest"], lone["longest"] + 1)
+        yield from (claim(ifma.prove_lone, limbs) for limbs in lengths)
