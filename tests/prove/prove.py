@@ -6,6 +6,7 @@ A branch or an address that depends on an operand, or an access outside them, fa
 import argparse
 import gc
 import sys
+import traceback
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -27,9 +28,11 @@ def attempt(claim, shim=SHIM):
         return None, claim.prove(shim)
     except UnprovedError as error:
         return str(error), ()
+    except Exception:  # The proof has lost its way in the code. The other claims still count.
+        return traceback.format_exc(limit=-3), ()
     finally:
+        gc.collect(0)
         gc.enable()
-        gc.collect()
 
 
 def verdicts(claims, map_=map):

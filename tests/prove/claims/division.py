@@ -39,7 +39,7 @@ class Newton:
         wraps, d = value.low >> 64, known(self.divisor)
         v = known(value) - wraps * B
         known.multiply((v - B, d), *((v - multiple, d) for multiple in known_multiples))
-        right = v < B, shortfall(v, d) >= 0, shortfall(v, d) <= limit
+        right = v < B, shortfall(v, d) > -1, shortfall(v, d) < limit + 1
         require(known.show(*right), "the reciprocal may be wrong")
         if isinstance(excess := floor(value, 64), Term):
             excess.narrow(wraps, wraps)
@@ -78,7 +78,7 @@ def prove_divide_pair(shim):
         machine, words, known, divisor = start(shim, case)
         *_, by = inputs = Term(0, LIMB), Term(0, LIMB), Term(0, LIMB), divisor
         high, low, v, d = map(known, inputs)
-        known.assume(high < d, shortfall(v, d) >= 0, shortfall(v, d) < d)
+        known.assume(high <= d - 1, shortfall(v, d) >= 0, shortfall(v, d) <= d - 1)
         at = machine.memory.provide(inputs[:1])
         q = known(words.congruent(machine.call("divide_pair", at, inputs[1], by, inputs[2]), 64))
         rest = known(words.unsigned(*machine.memory.read(at, 1), 64))
@@ -89,7 +89,9 @@ def prove_divide_pair(shim):
         known.multiply((low, B - d), (LIMB - low, B - d), (fraction, d), (LIMB - fraction, d))
         known.multiply((B - d - fraction, d), (B - d - fraction, B - d), (B - fraction, B - d))
         known.multiply((q + 1, d), (q - B, d))
-        right = q * d + rest == high * B + low, rest < d, q >= 0, q < B
+        wraps = [whole + high for _, whole in known.floors.values()]
+        known.whole(*(each + offset for each in wraps for offset in range(-1, 3)))
+        right = q * d + rest == high * B + low, rest < d, q > -1, q < B
         require(known.show(*right), "a quotient of two limbs may be wrong")
         return words
 
@@ -119,79 +121,80 @@ def prove_chains(shim, limbs):
         Rewriting([*result.parts(), *x.parts(-1), *change], None).require_nothing_else("a sum")
 
 
+class Window:
+    """Numbers are counted in units of the divisor's top limb. All below that is one fraction."""
+
+    def __init__(self, shim, limbs, case):
+        self.machine, self.words, self.known, self.top = start(shim, case)
+        self.memory, self.limbs = self.machine.memory, limbs
+        self.reciprocal, self.high = any_limbs(2).digits
+        self.at = self.memory.provide([*[None] * limbs, self.high])
+        self.divisor = self.memory.provide([*any_limbs(limbs - 1).digits, self.top], False)
+        self.d = self.known(self.top) + self.known.fraction()
+        contracts = "limbs_subtract_product", "limbs_add_masked", "divide_pair", "limb_zero_mask"
+        self.machine.hooks |= {name: getattr(self, name) for name in contracts}
+        self.renew()
+
+    def renew(self):
+        self.cells = any_limbs(self.limbs).digits
+        self.memory.write(self.at, self.cells)
+        self.value = self.known(self.cells[-1]) + self.known.fraction()
+
+    def require_unchanged(self):
+        require(self.memory.read(self.at, self.limbs) == self.cells, "the window is overwritten")
+
+    def add(self, amount, *arguments):
+        require(arguments == (self.at, self.divisor, self.limbs), "works on other numbers")
+        self.require_unchanged()
+        before = self.value
+        self.renew()
+        self.known.assume(self.value == before + amount)
+
+    def limbs_subtract_product(self, _, r, x, word, count):
+        known, borrow = self.known, Term(0, LIMB)
+        self.q = q = known(self.words.unsigned(word, 64))
+        fraction = self.d - known(self.top)
+        known.multiply((q, fraction), (q, 1 - fraction), (LIMB - q, known(self.top)))
+        known.multiply((q - LIMB, self.d), (q - LIMB, fraction), (q - LIMB, known(self.top)))
+        known.whole(*(known(self.high) - known(borrow) + offset for offset in range(3)))
+        self.add(B * known(borrow) - q * self.d, r, x, count)
+        return borrow
+
+    def limbs_add_masked(self, _, r, x, y, mask, count):
+        require(r == x and mask in (0, LIMB), "adds by what may be no mask")
+        carry = Term(0, 1)
+        self.add((mask & 1) * self.d - B * self.known(carry), r, y, count)
+        return carry
+
+    def divide_pair(self, _, at, low, by, reciprocal):
+        require(by is self.top and reciprocal is self.reciprocal, "divides by another number")
+        results = any_limbs(2).digits
+        q, rest, high, low, d = map(self.known, (*results, *self.memory.read(at, 1), low, by))
+        exact = z3.And(q * d + rest == high * B + low, rest <= d - 1)
+        self.known.assume(z3.Or(high >= d, exact))
+        self.known.whole(high - d)
+        self.memory.write(at, results[1:])
+        return results[0]
+
+    def limb_zero_mask(self, _, word):
+        mask, (x, y) = Term(-1, 0), map(self.known, word.sides)
+        self.known.assume((self.known(mask) == -1) == (x == y))
+        return self.words.hidden(mask)
+
+    def prove(self):
+        known, d = self.known, self.d
+        known.assume((whole := known(self.high) * B + self.value) < B * d)
+        self.machine.call("reduce_window", self.at, self.divisor, self.limbs, self.reciprocal)
+        known.assume(*(known(mask) == value for mask, value in self.words.assumed))
+        self.require_unchanged()
+        congruent = z3.Or([self.value == whole - (self.q - less) * d for less in range(3)])
+        require(known.show(congruent, self.value < d), "a window's remainder may be wrong")
+        return self.words
+
+
 def prove_window(shim, limbs):
-    """reduce_window is Knuth's theorem B. All of a number below its top limb is one variable."""
-    place = B ** (limbs - 1)
-
-    def prove(case):
-        machine, words, known, top = start(shim, case)
-        memory, reciprocal, high = machine.memory, Term(0, LIMB), Term(0, LIMB)
-        window, divisor = (
-            memory.provide([*[None] * limbs, high]),
-            [*any_limbs(limbs - 1).digits, top],
-        )
-        divisor_at, d = (
-            memory.provide(divisor, False),
-            known(top) * place + known(Term(0, place - 1)),
-        )
-        held = []
-
-        def hold():
-            memory.write(window, cells := any_limbs(limbs).digits)
-            held[:] = cells, known(cells[-1]) * place + known(Term(0, place - 1))
-            return held[1]
-
-        def changed(by, carry_weight, *arguments):
-            require(arguments == (window, divisor_at, limbs), "works on other numbers")
-            require(memory.read(window, limbs) == held[0], "changes the window by other means")
-            before, carry = held[1], Term(0, LIMB)
-            known.assume(hold() + carry_weight * B * place * known(carry) == before + by)
-            return carry
-
-        def subtract_product(_, r, x, word, count):
-            quotients.append(q := known(words.unsigned(word, 64)))
-            for each in (q, q - 2):
-                known.multiply(
-                    (each, d - known(top) * place), (each, (known(top) + 1) * place - 1 - d)
-                )
-            known.multiply((LIMB - q, known(top)), (q - LIMB, d), (q, d), (q - 2, d))
-            return changed(-q * d, -1, r, x, count)
-
-        def add_masked(_, r, x, y, mask, count):
-            require(r == x and mask in (0, LIMB), "adds by what may be no mask")
-            return changed((mask & 1) * d, 1, r, y, count)
-
-        def divide_pair(_, at, low, by, inverse):
-            require(by is top and inverse is reciprocal, "divides by another number")
-            (upper,), q, rest = memory.read(at, 1), Term(0, LIMB), Term(0, LIMB)
-            exact = known(q) * known(by) + known(rest) == known(upper) * B + known(low)
-            known.assume(
-                z3.Implies(known(upper) < known(by), z3.And(exact, known(rest) < known(by)))
-            )
-            memory.write(at, [rest])
-            return q
-
-        def zero_mask(_, word):
-            mask, (x, y) = Term(-1, 0), word.sides
-            known.assume((known(mask) == -1) == (known(x) == known(y)))
-            return words.hidden(mask)
-
-        whole, quotients = known(high) * B * place + hold(), []
-        known.assume(whole < B * d)
-        machine.hooks |= {
-            "limbs_subtract_product": subtract_product,
-            "limbs_add_masked": add_masked,
-        }
-        machine.hooks |= {"divide_pair": divide_pair, "limb_zero_mask": zero_mask}
-        machine.call("reduce_window", window, divisor_at, limbs, reciprocal)
-        known.assume(*(known(mask) == value for mask, value in words.assumed))
-        rest, (q,) = held[1], quotients
-        congruent = z3.Or([rest == whole - (q - less) * d for less in range(3)])
-        require(memory.read(window, limbs) == held[0], "changes the window by other means")
-        require(known.show(congruent, rest < d), "a window's remainder may be wrong")
-        return words
-
-    each_case(prove)
+    """reduce_window, by Knuth's theorem B."""
+    each_case(lambda case: Window(shim, limbs, case).prove())
     return claim(prove_chains, limbs), claim(prove_divide_pair), claim(prove_zero_mask)
 
 
@@ -200,50 +203,47 @@ def prove_zero_mask(shim):
         require(start(shim)[0].call("limb_zero_mask", word) == mask, "the mask for zero is wrong")
 
 
+def moved(words, limbs, up, down, count):
+    whole = words.concat([(0, up), *((limb, 64) for limb in limbs), (0, 128)])
+    return [words.extract(whole, down + 64 * i, 64) for i in range(count)]
+
+
+def prove_shifted(shim, length, limbs, shift):
+    machine, words, _, _ = start(shim)
+    memory, x, y = machine.memory, any_limbs(length).digits, any_limbs(limbs).digits
+    y[-1].narrow(B // 2 >> shift, LIMB >> shift)
+    divisor, left = moved(words, y, shift, 0, limbs), moved(words, x, shift, 0, length + 1)
+    (least, _), (_, most) = (interval(words.unsigned(n[-1], 64)) for n in (divisor, left))
+    require(most < least >= B // 2, "the first quotient may not fit a limb")
+    inverse = Term(0, LIMB)
+
+    def same(got, expected):
+        if got != expected and list(map(words.normal, got)) == list(map(words.normal, expected)):
+            expected[:] = got  # the next comparison is quick
+        return got == expected
+
+    def reciprocal(_, d):
+        require(same([d], divisor[-1:]), "divides by another number")
+        return inverse
+
+    def reduce_window(_, at, d, count, v):
+        right = count == limbs and v is inverse and same(memory.read(d, limbs), divisor)
+        right = right and same(memory.read(at, limbs + 1), left[-limbs - 1 :])
+        require(right, "a window holds the wrong limbs")
+        left[-limbs - 1 :] = rest = any_limbs(limbs).digits
+        memory.write(at, rest)
+
+    machine.hooks |= {"reciprocal": reciprocal, "reduce_window": reduce_window}
+    out, scratch = memory.provide([*x, None]), memory.provide([None] * limbs)
+    machine.call("limbs_divide", out, out, length, memory.provide(y, False), limbs, scratch)
+    right = len(left) == limbs and same(
+        memory.read(out, limbs), moved(words, left, 0, shift, limbs)
+    )
+    require(right, "the remainder is wrong")
+
+
 def prove_remainder(shim, length, limbs):
     """Both numbers are shifted until the divisor is full, and the remainder is shifted back."""
     for shift in range(64):
-        machine, words, _, _ = start(shim)
-        memory, x, y = machine.memory, any_limbs(length).digits, any_limbs(limbs).digits
-        y[-1].narrow(B // 2 >> shift, LIMB >> shift)
-
-        def moved(digits, up, down, count, words=words):
-            whole = words.concat([(0, up), *((limb, 64) for limb in digits), (0, 128)])
-            return [words.extract(whole, down + 64 * i, 64) for i in range(count)]
-
-        divisor, left, inverse = (
-            moved(y, shift, 0, limbs),
-            moved(x, shift, 0, length + 1),
-            Term(0, LIMB),
-        )
-        least, most = (
-            interval(words.unsigned(divisor[-1], 64))[0],
-            interval(words.unsigned(left[-1], 64))[1],
-        )
-        require(most < least >= B // 2, "the first quotient may not fit a limb")
-
-        def same(got, expected, words=words):
-            if got != expected and list(map(words.normal, got)) == list(
-                map(words.normal, expected)
-            ):
-                expected[:] = got
-            return got == expected
-
-        def reciprocal(_, d, divisor=divisor, inverse=inverse):
-            require(same([d], divisor[-1:]), "divides by another number")
-            return inverse
-
-        def reduce_window(_, at, d, count, v, memory=memory, left=left, given=(divisor, inverse)):
-            right = count == limbs and v is given[1] and same(memory.read(d, limbs), given[0])
-            require(
-                right and same(memory.read(at, limbs + 1), left[-limbs - 1 :]), "a window is wrong"
-            )
-            left[-limbs - 1 :] = rest = any_limbs(limbs).digits
-            memory.write(at, rest)
-
-        machine.hooks |= {"reciprocal": reciprocal, "reduce_window": reduce_window}
-        out, scratch = memory.provide([*x, None]), memory.provide([None] * limbs)
-        machine.call("limbs_divide", out, out, length, memory.provide(y, False), limbs, scratch)
-        right = len(left) == limbs and same(memory.read(out, limbs), moved(left, 0, shift, limbs))
-        require(right, "the remainder is wrong")
+        prove_shifted(shim, length, limbs, shift)
     return claim(prove_reciprocal), claim(prove_window, limbs)
