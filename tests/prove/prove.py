@@ -1,7 +1,4 @@
-"""`make prove`: the kernels are right for all inputs. docs/security.md says what that leaves out.
-
-A branch or an address that depends on an operand, or an access outside them, fails a claim too.
-"""
+"""`make prove`: the kernels are right for all inputs. docs/security.md says what that leaves out."""
 
 import argparse
 import gc

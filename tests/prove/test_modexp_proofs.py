@@ -4,7 +4,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from claims import division, fma, ifma, limbs, modexp
+from claims import division, fma, ifma, limbs, lone, modexp
 from claims.claim import claim
 from interpreter.ir import UnprovedError
 from prove import SHIM, attempt, names, verdicts
@@ -36,7 +36,12 @@ FAULTS = {
         "off by",
     ),
     "a carry dropped once in 2^52": (
-        *(claim(ifma.prove_lone, 28), "modexp/ifma/lone.c", "BITS) - 1), BITS", "BITS) - 2), BITS"),
+        *(
+            claim(lone.prove_product, 28),
+            "modexp/ifma/lone.c",
+            "BITS) - 1), BITS",
+            "BITS) - 2), BITS",
+        ),
         "off by",
     ),
     "a quotient one bit too wide": (
@@ -69,11 +74,11 @@ FAULTS = {
         "least remainder",
     ),
     "a last subtraction that is not called": (
-        claim(ifma.prove_lone, 28),
+        claim(lone.prove_product, 28),
         "modexp/ifma/lone.c",
         "limbs_reduce_once(r, wide, modulus, limbs, (digit *)x->modulus)",
         "memcpy(r, wide, limbs * sizeof *r)",
-        "below the modulus",
+        "writes outside",
     ),
     "no last reduction": (
         *(AVX2, "modexp/fma/divide.h", "pass < 2", "pass < 1"),

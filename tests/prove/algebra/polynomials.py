@@ -1,9 +1,11 @@
 """Polynomials in terms, for the few arguments that are not linear.
 
-One is a dict from monomials to their coefficients, and a monomial is a tuple of terms, newest first.
+One is a dict from monomials to coefficients, and a monomial is a tuple of terms, newest first.
 """
 
 from fractions import Fraction
+
+from interpreter.ir import UnprovedError
 
 from algebra.terms import Product, Rounded, Sum, Term, interval, plain, scaled, settled
 
@@ -50,7 +52,7 @@ def definition(term):
         return combined((1, of(term.constant)), *((w, of(part)) for w, part in term.parts))
     if type(term) is Product:
         return times(of(term.x), of(term.y))
-    return None
+    raise UnprovedError("an estimate depends on more than its leading digits")
 
 
 def spanned(polynomial):

@@ -167,7 +167,7 @@ def remainder(x, bits):
 
 
 class Form:
-    """A weighted sum of terms, from which the newest is taken and replaced by what it is made of."""
+    """A weighted sum of terms, in which the newest is replaced by what it is made of."""
 
     def __init__(self, parts=()):
         self.weights, self.ages, self.constant = {}, [], 0

@@ -12,8 +12,9 @@ from pathlib import Path
 import z3
 from algebra.bitvectors import BitVectors, vector
 from algebra.pieces import Pieces, ripple, solver_for, variable
-from interpreter.ir import Program, UnprovedError
+from interpreter.ir import UnprovedError
 from interpreter.machine import Machine
+from interpreter.program import Program
 
 from claims.claim import claim, require
 

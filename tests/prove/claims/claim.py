@@ -9,7 +9,8 @@ import inspect
 from collections.abc import Callable
 from typing import NamedTuple
 
-from interpreter.ir import Program, UnprovedError
+from interpreter.ir import UnprovedError
+from interpreter.program import Program
 
 # The functions at which some proof stops. Clang would inline them.
 KEPT_APART = (

@@ -6,18 +6,18 @@ import math
 from fractions import Fraction
 from typing import NamedTuple
 
-from algebra.doubles import double, spacing, value_of
+from algebra.doubles import double, value_of
 from algebra.identities import Number, Rewriting, any_number
-from algebra.polynomials import combined, of, opened, spanned, times
-from algebra.terms import Product, Rounded, Sum, Term, magnitude, power
+from algebra.polynomials import times
+from algebra.terms import Term, magnitude
 from interpreter.ir import UnprovedError
 
 from claims.claim import claim, require
 from claims.limbs import any_limbs, prove_to_limbs
+from claims.quotients import Quotients
 from claims.setting import ONE, Layout, Setting, fields, product_of, symbol
 
 OPERAND = 15 << 47  # times N
-QUOTIENT = 31 << 46
 LANES = {"avx512": 8, "avx2": 4}
 REDUCED = Fraction(51, 100)  # times N
 CONTEXT = "windows product modulus reciprocal limbs powers"
@@ -39,55 +39,12 @@ class Form(NamedTuple):
         return (1 << self.bits - 1) + (1 << 53 - self.bits) + 1
 
     @property
+    def least_n(self):
+        return 1 << 64 * self.limbs - 1
+
+    @property
     def packed(self):
         return int.from_bytes(self, "little")
-
-
-def size_of(polynomial):
-    return max(map(abs, spanned(polynomial)))
-
-
-def as_polynomial(parts):
-    return combined(*((weight, of(value)) for weight, value in parts))
-
-
-def ancestors(values):
-    found, values = set(), list(values)
-    while values:
-        if isinstance(term := values.pop(), Term) and term not in found:
-            found.add(term)
-            values += [part for _, part in term.parts] if type(term) is Sum else []
-            values += [getattr(term, name, 0) for name in ("x", "y", "value")]
-    return found
-
-
-def newton_error(y):
-    """The d of which y is the reciprocal, and the interval of 1 - d y.
-
-    Each step is a polynomial in the error before it. Sizes tell d and the steps from their errors.
-    """
-    polynomial = opened(
-        y, lambda t: t is not y and type(t) is Rounded and not 0.01 < magnitude(t) < 1e6, set()
-    )
-    rounded = {term for monomial in polynomial for term in monomial if type(term) is Rounded}
-    require(0 < len(rounded) <= 2, "the reciprocal is no step of Newton's method")
-    *earlier, d = sorted(rounded, key=magnitude)
-    if earlier:
-        earlier_d, ends = newton_error(*earlier)
-        require(earlier_d is d, "the reciprocal's steps divide by different numbers")
-    else:
-        seed = power(-round(math.log2(d.high)))
-        ends = 1 - seed * d.high, 1 - seed * d.low
-    product, parts = combined((1, ONE), (-1, of(Term(*ends)))), [(1, ONE)]
-    for monomial, coefficient in times(of(d), polynomial).items():
-        factors, replaced = list(monomial), ONE
-        while all(term in factors for term in (d, *earlier)):
-            for term in (d, *earlier):
-                factors.remove(term)
-            replaced = times(replaced, product if earlier else combined((1 / seed, product)))
-        parts.append((-coefficient, times({tuple(factors): 1}, replaced)))
-    low, high = spanned(combined(*parts))
-    return d, (Fraction(math.floor(low * 2**80), 2**80), Fraction(math.ceil(high * 2**80), 2**80))
 
 
 class ScaledError(Exception):
@@ -101,14 +58,14 @@ class Fma(Setting):
         super().__init__(shim, name, limbs, moduli)
         self.form = Form(*(self.memory.load_bytes(self.m["shape"] + i, 1) for i in range(6)))
         self.k, self.bits, self.lanes = self.form.k, self.form.bits, LANES[name]
-        self.digits, self.least_n = self.k + 1, 1 << 64 * self.form.limbs - 1
+        self.digits, self.least_n = self.k + 1, self.form.least_n
         self.normal = self.form.normal
         self.layout = self.woven(self.m["number_bytes"] // 8)
         self.places = {
             n: at
             for n, (at, _) in fields(self.machine, "fma_context", CONTEXT, self.context).items()
         }
-        self.scaled, self.reciprocals, self.assumed = {}, {}, set()
+        self.scaled, self.quotients = {}, Quotients(self.form)
 
     def woven(self, cells):
         return Layout([range(side, cells, len(self.sides)) for side in self.sides])
@@ -149,66 +106,26 @@ class Fma(Setting):
         n = self.recognise(self.lanes_at(r, side), side)
         require(n.meaning == self.moduli[side].meaning, "N's digits are not N")
         n.residue = 0
-        self.n = [*self.n, n.within(self.least_n, 2 * self.least_n).known()]
+        self.quotients.n[side] = n.within(self.least_n, 2 * self.least_n).known()
 
     def set_reciprocal(self, at, *arguments):
-        """Replaces it by any y with |y N / B^(k - 2) - 1| within what is proved here."""
         self.memory.store(*self.own["limbs"], None)  # so what follows holds for shorter moduli too
         self.machine.run(at, *arguments)
-        scale, lanes = power(-self.bits * (self.k - 2)), self.woven(self.lanes)
+        place, layout = self.places["reciprocal"], self.woven(self.lanes)
         for side in self.sides:
-            y, *others = self.lanes_at(self.places["reciprocal"], side, lanes).digits
+            y, *others = self.lanes_at(place, side, layout).digits
             require(all(other is y for other in others), "the reciprocal differs between lanes")
-            d, ends = newton_error(y)
-            off = size_of(
-                combined((1, self.opened(d)), (-1, as_polynomial(self.n[side].parts(scale))))
-            )
-            least, error = self.least_n * scale, max(map(abs, ends))
-            error += (1 + error) * off / (least - off)
-            y = Term(
-                (1 - error) / (2 * least), (1 + error) / least, spacing((1 - error) / (2 * least))
-            )
-            self.reciprocals[y] = side, error
-            for lane in lanes.lanes[side]:
-                self.memory.write(self.places["reciprocal"] + 8 * lane, [double(y)])
-
-    def opened(self, value, passed=None):
-        return opened(value, lambda term: term.digit_of, set() if passed is None else passed)
-
-    def assume_quotient(self, parts):
-        """Intervals alone can't bound a quotient. `divided` redeems this."""
-        for _, term in parts:
-            if type(term) is Product and (term.x in self.reciprocals or term.y in self.reciprocals):
-                term.narrow(-QUOTIENT, QUOTIENT)
-                self.assumed.add(term)
-
-    def divided(self, x, weight, result):
-        """Shows that result = weight x - q N, for a q that is near their quotient."""
-        side, whole = x.modulus, 1 << self.bits * len(result.digits)
-        found = Rewriting([*result.parts(), *x.parts(-weight)], side, modulo=whole)
-        require(len(found.require_nothing_else("a remainder").multiples) == 1, "no one quotient")
-        ((sign, factor, n),) = found.multiples
-        require(n is self.n[side] and factor.grain >= 0 and abs(sign) == 1, "no whole quotient")
-        y, error = next((y, e) for y, (s, e) in self.reciprocals.items() if s == side)
-        meant = times(of(y), as_polynomial(x.parts(weight * power(-self.bits * (self.k - 2)))))
-        passed, most = set(), weight * x.times
-        off = size_of(combined((sign, self.opened(factor, passed)), (1, meant)))
-        for term in passed & self.assumed:
-            estimate = size_of(combined((1, self.opened(term)), (-1, meant))) + most * (1 + error)
-            require(estimate <= QUOTIENT, "a quotient may be too large")
-            self.assumed.remove(term)
-        result.times = Fraction(math.ceil((off + most * error) * 2**20), 2**20)
-        limit = math.ceil(result.times * 2 * self.least_n)
-        require(size_of(as_polynomial(result.parts())) + limit < whole, "a remainder may overflow")
-        return result.within(-limit, limit)
+            word = double(self.quotients.any_reciprocal_like(y, side))
+            for lane in layout.lanes[side]:
+                self.memory.write(place + 8 * lane, [word])
 
     def prepare(self):
-        self.n, hooks = [], self.machine.hooks
+        hooks = self.machine.hooks
         self.set_moduli([(1 << 63, (1 << 64) - 1)] * 2)
         for modulus in self.moduli:
             modulus.meaning = symbol()
         hooks |= {"fma_from_limbs": self.set_digits, "fma_set_reciprocal": self.set_reciprocal}
-        self.words.on_product = self.assume_quotient
+        self.words.on_product = self.quotients.assume
         self.machine.call(self.m["prepare"], self.at, self.terms, self.slots[0])
         del hooks["fma_from_limbs"]
         cells = -(-self.k * len(self.sides) // self.lanes) * self.lanes
@@ -219,11 +136,10 @@ class Fma(Setting):
                 stored = self.lanes_at(
                     self.places["powers"] + 8 * cells * j, side, self.woven(cells)
                 )
-                row = self.divided(row, 1 << self.bits, stored).known()
+                row = self.quotients.divided(row, 1 << self.bits, stored).known()
                 row.residue = first << self.bits * (j + 1)
         context = self.memory.read(self.context, self.m["context_bytes"] // 8)
-        require(not self.assumed & ancestors(context), "a quotient has no proved bound")
-        self.assumed.clear()
+        self.quotients.require_redeemed(context)
 
     def any_operands(self, meanings=None, most=OPERAND):
         limit, numbers = math.ceil(most * 2 * self.least_n), []
@@ -279,10 +195,10 @@ class Fma(Setting):
         before = [self.operand_at(x, side) for side in self.sides]
         self.machine.run(at, x, *arguments)
         for side, number in zip(self.sides, before, strict=True):
-            rest = self.divided(number, 1, self.lanes_at(x, side))
+            rest = self.quotients.divided(number, 1, self.lanes_at(x, side))
             self.require_operand(rest)
             rest.known().meaning = number.meaning
-        require(not self.assumed, "a quotient has no proved bound")
+            self.quotients.require_redeemed(rest.digits)
 
     def fma_to_limbs(self, _, r, a, side, n, form):
         """The contract that prove_to_limbs proves."""

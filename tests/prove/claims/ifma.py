@@ -6,25 +6,16 @@ import math
 from fractions import Fraction
 
 from algebra import polynomials
-from algebra.doubles import Doubles
 from algebra.identities import Number, Rewriting, any_number
 from algebra.polynomials import combined, times
 from algebra.terms import Term, interval
-from algebra.words import LIMB
-from interpreter.machine import Machine
+from algebra.words import HALF, LIMB
 
-from claims.claim import claim, program, require
+from claims.claim import claim, require
 from claims.limbs import any_limbs, prove_negated_inverse, prove_reduce_once
-from claims.setting import (
-    ONE,
-    Layout,
-    Setting,
-    load_struct,
-    product_of,
-    symbol,
-)
+from claims.setting import ONE, Layout, Setting, load_struct, product_of, symbol
 
-BITS, LONE_BITS, LANES, WINDOW = 51, 52, 8, 5
+BITS, LANES, WINDOW = 51, 8, 5
 DIGIT_LIMIT = (1 << BITS) + (1 << 13)
 FOLDED, RESIDUE = Fraction(311, 10), 32  # times N: a product less a b / R; any residue
 WIDEST = Fraction(1, 16)  # times R: a first factor that is no residue
@@ -61,9 +52,9 @@ class Inverses(list):
         }
 
     def __call__(self, _, limb):
-        low = Term(0, (1 << LONE_BITS) - 1)
+        low = Term(0, (1 << HALF) - 1)
         self.append((low, *self.lowest[limb]))
-        return self.words.concat([(low, LONE_BITS), (None, 64 - LONE_BITS)])
+        return self.words.concat([(low, HALF), (None, 64 - HALF)])
 
 
 class Ifma(Setting):
@@ -162,7 +153,6 @@ class Ifma(Setting):
             most = FOLDED + Fraction(size * b.times, self.radix)
             products.append(self.any_residue(side, most, meaning))
         self.put(r, products, layout)
-        self.products = products
 
     def limbs_reduce_once(self, _, r, x, modulus, limbs, spare):
         side = self.side_of(modulus, limbs)
@@ -263,43 +253,8 @@ def prove_arithmetic(shim, limbs, moduli):
 
 
 def prove_step(shim, limbs):
-    Ifma(shim, limbs, 2).prove_step()
-
-
-def lone_product(machine):
-    at = machine.program.address("ifma_lone_product")
-    return load_struct(machine, "modexp_product", "shortest longest run", at)
-
-
-def prove_lone(shim, limbs):
-    """r = (a b + q N) / 2^(64 limbs), which is below 2 N if a or b is below N, less N if it fits."""
-    machine = Machine(program("lone", shim), words := Doubles())
-    memory, count = machine.memory, math.ceil(64 * limbs / LONE_BITS)
-    inputs, radix = [any_limbs(limbs) for _ in range(3)], 1 << LONE_BITS * count
-    shifts = LONE_BITS * count - 64 * limbs, 0, 0
-    a, b, n = (
-        Number(digits_of(words, x, LONE_BITS, count, shift), LONE_BITS).known()
-        for x, shift in zip(inputs, shifts, strict=True)
-    )
-    n.times, n.residue, result = 1, 0, any_limbs(limbs).digits
-    inverses = Inverses(words, inputs[2:], [n])
-
-    def limbs_reduce_once(_, r, x, modulus, length, spare):
-        require(memory.read(modulus, length) == inputs[2].digits, "reduces by another modulus")
-        require(length == limbs < abs(spare - x) // 8, "the spare room overlaps")
-        wide = Number([words.unsigned(word, 64) for word in memory.read(x, limbs + 1)], 64)
-        parts = itertools.chain(wide.parts(radix), product_of(a, b, -1))
-        found = Rewriting(parts, None, modulo=radix << 64 * (limbs + 1), inverses=inverses)
-        require(
-            most_times_n(found.require_nothing_else("a product")) <= radix, "q may be too large"
-        )
-        memory.write(spare, [None] * limbs)
-        memory.write(r, result)
-
-    machine.hooks |= {"limb_negated_inverse": inverses, "limbs_reduce_once": limbs_reduce_once}
-    machine.hooks |= dict.fromkeys(("wipe_registers", "wipe_after_kernel"), lambda *_: None)
-    r = memory.provide([None] * limbs)
-    places = (memory.provide(x.digits, writable=False) for x in inputs)
-    machine.call(lone_product(machine)["run"], r, *places, limbs)
-    require(memory.read(r, limbs) == result, "the result may not be below the modulus")
-    return claim(prove_reduce_once, limbs, False), claim(prove_negated_inverse)
+    """The others come again, to show that a step leaves them what they read."""
+    setting = Ifma(shim, limbs, 2)
+    setting.prove_products()
+    setting.prove_ways_in_and_out()
+    setting.prove_step()

@@ -3,7 +3,7 @@
 from algebra.words import Words
 from interpreter.machine import Machine
 
-from claims import fma, ifma
+from claims import fma, ifma, lone
 from claims.claim import claim, program, require
 from claims.setting import arithmetic
 
@@ -23,6 +23,6 @@ def claims(shim, kernel):
             else:
                 yield claim(fma.prove_length, kernel, limbs, moduli)
     if kernel == "ifma":
-        lone = ifma.lone_product(machine)
-        lengths = range(lone["shortest"], lone["longest"] + 1)
-        yield from (claim(ifma.prove_lone, limbs) for limbs in lengths)
+        product = lone.described(machine)
+        lengths = range(product["shortest"], product["longest"] + 1)
+        yield from (claim(lone.prove_product, limbs) for limbs in lengths)

@@ -126,9 +126,12 @@ class Setting:
             for i, word in zip(cells[: self.digits], words, strict=False):
                 self.memory.cells[at + 8 * i] = word
 
+    def cells_of(self, number):
+        return range(number, number + self.m["number_bytes"], 8)
+
     def clear(self, at, layout):
         """Any number."""
-        self.memory.cells.update(dict.fromkeys(range(at, at + self.m["number_bytes"], 8)))
+        self.memory.cells.update(dict.fromkeys(self.cells_of(at)))
         for i in (*layout.zeros, *(i for cells in layout.lanes for i in cells[self.digits :])):
             self.memory.cells[at + 8 * i] = self.word(0)
 
@@ -185,7 +188,12 @@ class Setting:
         places = [self.slots[slot] for slot in (RESULT, A, B)][: 1 + len(operands)]
         for at, numbers in zip(places[1:], operands, strict=True):
             self.put(at, numbers, layout)
+        others = {
+            at for slot in self.slots[:-1] if slot not in places for at in self.cells_of(slot)
+        }
+        self.memory.writable -= others
         yield places
+        self.memory.writable |= others
         for at in self.slots[:-1]:
             self.require_zeros(at, Layout([], layout.zeros))
         context = range(self.context, self.slots[0])
@@ -196,8 +204,8 @@ class Setting:
 
     def run_product(self, function, m, result, *operands, layout=None):
         """Writing to the result destroys the operands, so the proof holds if it is one of them."""
-        memory, own = self.memory, range(result, result + self.m["number_bytes"], 8)
-        others = set(range(self.slots[0], self.slots[-1], 8)).difference(own)
+        memory, own = self.memory, self.cells_of(result)
+        others = {at for operand in operands for at in self.cells_of(operand)}
 
         def write(at, values):
             if at in own:
