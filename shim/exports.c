@@ -10,6 +10,7 @@
 #include "discover.h"
 #include "hooks/addsub/addsub.h"
 #include "hooks/blinding/blinding.h"
+#include "kernels/wipe.h"
 #include "libcrypto/hooked.h"
 #include "libcrypto/registry.h"
 
@@ -50,6 +51,7 @@ static void *find_definition(size_t name, const void *caller)
 FROM_ASSEMBLY void *exports_choose(size_t name, const void *caller);
 void *exports_choose(size_t name, const void *caller)
 {
+    wipe_after_call(NULL, 0, 0); /* or the loader might save the caller's registers once more */
     const int saved = errno;
     void *definition = find_definition(name, caller);
     errno = saved;
@@ -70,7 +72,7 @@ FROM_ASSEMBLY unsigned char exports_saving;
 /*
  * Takes the name's number in %r11, and jumps to what exports_choose returns. XSAVE keeps vector
  * arguments of any width: components 1, 2, 6 and 7 end by byte 2688, and its header starts as
- * zeros.
+ * zeros. The caller's registers may hold secrets, so their copies are wiped.
  */
 __asm__(".pushsection .text\n"
         ".type choose_and_jump, @function\n"
@@ -116,11 +118,18 @@ __asm__(".pushsection .text\n"
         "    xrstor (%rsp)\n"
         "    jmp 4f\n"
         "3:  fxrstor (%rsp)\n"
-        "4:  lea -64(%rbp), %rsp\n"
+        "4:  mov %rsp, %rdi\n"
+        "    mov $2688, %ecx\n"
+        "    xor %eax, %eax\n"
+        "    rep stosb\n"
+        "    lea -64(%rbp), %rsp\n"
         ".irp r, r10, r9, r8, rdi, rsi, rdx, rcx, rax, rbp\n"
         "    pop %\\r\n"
         ".endr\n"
         ".cfi_def_cfa %rsp, 8\n"
+        ".irp at, 8, 16, 24, 32, 40, 48, 56, 64, 72\n"
+        "    movq $0, -\\at(%rsp)\n"
+        ".endr\n"
         "    jmp *%r11\n"
         ".cfi_endproc\n"
         ".size choose_and_jump, . - choose_and_jump\n"

@@ -10,6 +10,7 @@
 #define HYPERVISOR_BIT (1u << 31) /* of leaf_1_ecx */
 #define HYBRID_BIT (1u << 15)     /* of leaf_7_edx */
 #define AVX_IFMA_BIT (1u << 23)   /* of leaf_7_1_eax */
+#define MCDT_NO_BIT (1u << 5)     /* of leaf_7_2_edx */
 
 static int has_all(unsigned bits, unsigned wanted)
 {
@@ -84,22 +85,45 @@ static unsigned intel_traits(const struct cpu_words *words)
     return memchr(big, model, sizeof big) ? CPU_INTEL_CORE : 0;
 }
 
+/*
+ * Intel's cores from Skylake on have it, until they say otherwise. The older and the small ones
+ * that lack it don't say so. An unknown model is taken to have it, as is one whose hypervisor hides
+ * the bit.
+ */
+static unsigned intel_mcdt(const struct cpu_words *words)
+{
+    enum { FIRST_SKYLAKE = 0x4e };
+    static const unsigned char spared[] = {
+        0x4f, 0x56,                               /* Broadwell's servers */
+        0x57, 0x85,                               /* Xeon Phi */
+        0x5a, 0x5c, 0x5d, 0x5f, 0x65, 0x6e, 0x75, /* Atom, from Silvermont */
+        0x7a, 0x86, 0x96, 0x9c,                   /* to Tremont */
+    };
+    const unsigned family = family_of(words->signature), model = model_of(words->signature);
+    const int listed = family == 6
+                           ? model >= FIRST_SKYLAKE && !memchr(spared, (int)model, sizeof spared)
+                           : family > 0xf;
+    return listed && !(words->leaf_7_2_edx & MCDT_NO_BIT) ? CPU_MCDT : 0;
+}
+
 unsigned cpu_decode(const struct cpu_words *words)
 {
     return instructions(words) | (words->vendor == signature_AMD_ebx ? amd_traits(words) : 0) |
-           (words->vendor == signature_INTEL_ebx ? intel_traits(words) : 0);
+           (words->vendor == signature_INTEL_ebx ? intel_traits(words) | intel_mcdt(words) : 0);
 }
 
 static unsigned ask(void)
 {
     struct cpu_words words = {0};
-    unsigned leaves, subleaves = 0, b, c, d;
+    unsigned leaves, subleaves = 0, a, b, c, d;
     __cpuid(0, leaves, words.vendor, c, d);
     __cpuid(1, words.signature, b, words.leaf_1_ecx, d);
     if (leaves >= 7)
         __cpuid_count(7, 0, subleaves, words.leaf_7_ebx, c, words.leaf_7_edx);
     if (subleaves >= 1)
         __cpuid_count(7, 1, words.leaf_7_1_eax, b, c, d);
+    if (subleaves >= 2)
+        __cpuid_count(7, 2, a, b, c, words.leaf_7_2_edx);
     if (words.leaf_1_ecx & bit_OSXSAVE)
         __asm__ volatile("xgetbv" : "=a"(words.saved_state), "=d"(d) : "c"(0));
     if (cpu_decode(&words) & CPU_SKYLAKE_SERVER)

@@ -21,6 +21,7 @@ enum cpu_feature {
     CPU_INTEL_CORE = 1 << 10,     /* Skylake or later, and known to have only big cores */
     CPU_SKYLAKE_SERVER = 1 << 11, /* with Cascade and Cooper Lake: 512-bit code lowers the clock */
     CPU_ONE_FMA = 1 << 12,        /* those of them with one 512-bit multiplier in a core, not two */
+    CPU_MCDT = 1 << 13,           /* its vector multiplies may need mxcsr.h */
 };
 
 #define CPU_INSTRUCTIONS (CPU_AMD - 1u)
@@ -29,7 +30,7 @@ enum cpu_feature {
 struct cpu_words {
     uint32_t vendor;    /* EBX of leaf 0 */
     uint32_t signature; /* EAX of leaf 1 */
-    uint32_t leaf_1_ecx, leaf_7_ebx, leaf_7_edx, leaf_7_1_eax;
+    uint32_t leaf_1_ecx, leaf_7_ebx, leaf_7_edx, leaf_7_1_eax, leaf_7_2_edx;
     uint32_t saved_state; /* XCR0 */
     char brand[52];       /* needed only of a CPU_SKYLAKE_SERVER */
 };

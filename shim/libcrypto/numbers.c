@@ -5,6 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "compiler.h"
+#include "kernels/wipe.h"
+
 /* How many of the signs of a struct montgomery at this offset libcrypto copies as such. */
 static int signs_copied(void *(*copy)(void *, void *), size_t offset)
 {
@@ -57,11 +60,8 @@ void numbers_load(uint64_t *r, const BIGNUM *x, size_t limbs)
         memset(r + top, 0, (limbs - top) * sizeof *r);
 }
 
-int numbers_store(const struct numbers *numbers, BIGNUM *r, const uint64_t *value, size_t limbs)
+static SHIM_NOINLINE void copy_trimmed(BIGNUM *r, const uint64_t *value, size_t limbs)
 {
-    /* No exported function only makes room, but setting the highest bit has that effect. */
-    if ((size_t)r->dmax < limbs && !numbers->set_bit(r, 64 * (int)limbs - 1))
-        return 0;
     uint64_t seen = 0, *d = r->d;
     int top = 0;
     for (size_t i = limbs; i-- > 0;) {
@@ -70,6 +70,15 @@ int numbers_store(const struct numbers *numbers, BIGNUM *r, const uint64_t *valu
     }
     r->top = top;
     r->neg = 0;
+}
+
+int numbers_store(const struct numbers *numbers, BIGNUM *r, const uint64_t *value, size_t limbs)
+{
+    /* No exported function only makes room, but setting the highest bit has that effect. */
+    if ((size_t)r->dmax < limbs && !numbers->set_bit(r, 64 * (int)limbs - 1))
+        return 0;
+    copy_trimmed(r, value, limbs);
+    wipe_after_call(NULL, 0, 0);
     return 1;
 }
 

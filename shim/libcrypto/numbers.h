@@ -44,7 +44,9 @@ static inline bool numbers_can_store(const BIGNUM *r, size_t limbs)
     return !(r->flags & BN_FLG_STATIC_DATA) || (size_t)r->dmax >= limbs;
 }
 
-/* r = value[limbs], trimmed in constant time. Returns 0, with libcrypto's error, if r can't grow.
+/*
+ * r = value[limbs], trimmed in constant time, with no limb left in a register. Returns 0, with
+ * libcrypto's error, if r can't grow.
  */
 int numbers_store(const struct numbers *numbers, BIGNUM *r, const uint64_t *value, size_t limbs);
 

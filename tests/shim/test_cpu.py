@@ -11,12 +11,13 @@ BITS = {name: 1 << int(bit) for name, bit in re.findall(r"CPU_(\w+) = 1 << (\d+)
 INSTRUCTIONS = {"SSE42", "AVX2", "FMA", "BMI2", "AVX512", "IFMA", "AVX_IFMA"}
 V3_0, V3_4, V3_5 = 0x30000130, 0x30400010, 0x30500000
 AMD, INTEL, HYGON = b"Auth", b"Genu", b"Hygo"
-GUEST, HYBRID = 1 << 31, 1 << 15
+GUEST, HYBRID, MCDT_NO = 1 << 31, 1 << 15, 1 << 5
 
 
 class Words(ctypes.Structure):
     _fields_ = (
         *((name, ctypes.c_uint32) for name in ("vendor", "eax", "ecx", "ebx7", "edx7", "eax71")),
+        ("edx72", ctypes.c_uint32),
         ("state", ctypes.c_uint32),
         ("brand", ctypes.c_char * 52),
     )
@@ -72,11 +73,34 @@ def allows(library, setting, version):
     ],
 )
 def test_a_core_is_told_by_its_signature(library, vendor, signature, ecx, edx7, traits):
-    assert decode(library, vendor, signature, ecx, 0, edx7) == set(traits.split())
+    assert decode(library, vendor, signature, ecx, 0, edx7, 0, MCDT_NO) == set(traits.split())
+
+
+@pytest.mark.parametrize(
+    ("vendor", "signature", "listed"),
+    [
+        pytest.param(AMD, 0xA00F11, False, id="milan"),
+        pytest.param(AMD, 0xB00F21, False, id="turin"),
+        pytest.param(INTEL, 0xF65, False, id="pentium-4"),
+        pytest.param(INTEL, 0x306F2, False, id="haswell-ep"),
+        pytest.param(INTEL, 0x406F1, False, id="broadwell-ep"),
+        pytest.param(INTEL, 0x50663, False, id="broadwell-de"),
+        pytest.param(INTEL, 0x906C0, False, id="jasper-lake"),
+        pytest.param(INTEL, 0x406E3, True, id="skylake"),
+        pytest.param(INTEL, 0x50657, True, id="cascade-lake"),
+        pytest.param(INTEL, 0x606A6, True, id="ice-lake-sp"),
+        pytest.param(INTEL, 0x806C1, True, id="tiger-lake"),
+        pytest.param(INTEL, 0x90672, True, id="alder-lake"),
+        pytest.param(INTEL, 0x400F10, True, id="family-19"),
+    ],
+)
+def test_multiplies_depend_on_mxcsr_from_skylake_until_denied(library, vendor, signature, listed):
+    assert ("MCDT" in decode(library, vendor, signature, 0, 0, HYBRID, 0, ~MCDT_NO)) == listed
+    assert "MCDT" not in decode(library, vendor, signature, 0, 0, HYBRID, 0, MCDT_NO)
 
 
 def test_only_a_skylake_server_is_judged_by_its_brand(library):
-    rest = (0, 0, 0, 0, 0, b"Intel(R) Xeon(R) Silver 4214 CPU @ 2.20GHz")
+    rest = (0, 0, 0, 0, 0, 0, b"Intel(R) Xeon(R) Silver 4214 CPU @ 2.20GHz")
     assert "ONE_FMA" in decode(library, INTEL, 0x50657, *rest)
     assert "ONE_FMA" not in decode(library, INTEL, 0x606A6, *rest)
 
@@ -94,7 +118,7 @@ def test_only_a_skylake_server_is_judged_by_its_brand(library):
     ],
 )
 def test_instructions_need_their_bits_and_registers(library, ecx, ebx7, eax71, state, expected):
-    assert decode(library, b"", 0, ecx, ebx7, 0, eax71, state) == set(expected.split())
+    assert decode(library, b"", 0, ecx, ebx7, 0, eax71, 0, state) == set(expected.split())
 
 
 def test_this_cpu_is_as_linux_describes_it(library):
@@ -162,7 +186,7 @@ def test_libcrypto_reads_each_setting_alike(library, openssl):
         text = run(*command, openssl.program, "info", "-cpusettings", openssl=openssl, shim=None)
         words = [int(word, 16) for word in re.findall(r"0x\w+", text.stdout.split()[0])] + [0]
         halves = (words[0] >> 32, words[1] & 0xFFFFFFFF, 0, words[2] >> 32)
-        return decode(library, b"", 0, *halves, 0xE7) & INSTRUCTIONS
+        return decode(library, b"", 0, *halves, 0, 0xE7) & INSTRUCTIONS
 
     banner = run(openssl.program, "version", openssl=openssl, shim=None).stdout
     major, minor = re.findall(r"OpenSSL (\d+)\.(\d+)", banner)[-1]

@@ -74,7 +74,7 @@ class Kernel:
 
 
 def build(compiler, source_dir, out_dir):
-    sources = [*source_dir.glob("inverse/*.c"), source_dir / "limbs_divide.c"]
+    sources = [*source_dir.glob("inverse/*.c"), *source_dir.glob("*.c")]
     flags = ["-fPIC", "-shared"]
     library = compile_c(out_dir / "kernels.so", *sources, flags=flags, libs=(), cc=compiler)
     return ctypes.CDLL(str(library))

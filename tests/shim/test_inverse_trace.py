@@ -6,7 +6,7 @@ import pytest
 from shim_support import ROOT, SHIM_BUILDS, compile_c, kernels, plant, row_of, shim_by
 from trace_support import trace
 
-SYMBOLS = ("inverse_mod", "inverse_gcd", "inverse_kernels")
+SYMBOLS = ("inverse_mod", "inverse_gcd", "inverse_kernels", "cpu_features")
 
 
 @pytest.fixture(scope="module", params=SHIM_BUILDS)
@@ -34,7 +34,7 @@ def test_hooks_reveal_only_lengths_and_existence(driver, shim):
 def test_a_skipped_correction_is_caught(driver, tmp_path):
     copy = shutil.copytree(ROOT / "shim" / "kernels", tmp_path / "kernels")
     plant(copy / "limbs_divide.c", "for (int i = 0; i < 2; i++) {", "while (top >> 63) {")
-    sources = [*copy.glob("inverse/*.c"), copy / "limbs_divide.c"]
+    sources = [*copy.glob("inverse/*.c"), *copy.glob("*.c")]
     flags = ("-shared", "-fPIC", "-Wl,-soname,libshim.so")
     leaky = compile_c(tmp_path / "libshim.so", *sources, flags=flags, libs=())
     scalar = row_of("inverse", "scalar")

@@ -22,6 +22,7 @@ KERNEL_DIR = ROOT / "shim" / "kernels"
 SOURCES = [
     "cpu.c",
     "limbs_divide.c",
+    "wipe.c",
     *sorted(str(path.relative_to(KERNEL_DIR)) for path in KERNEL_DIR.glob("modexp/**/*.c")),
 ]
 SANITIZE = "-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
@@ -181,16 +182,16 @@ def test_stack_use_is_small_and_leaves_no_secret(checker, kernel, build, most):
 
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_a_secret_left_on_the_stack_is_caught(tmp_path, kernel):
-    wipe = "explicit_bzero(__builtin_alloca(depth), depth);"
-    file = "modexp/wipe.c"
-    program = faulty(tmp_path, "modexp_residue.c", "gcc", file, wipe, "(void)depth;", file)
+    program = faulty(tmp_path, "modexp_residue.c", "gcc", "wipe.c", "rep stosq", "", "wipe.c")
     assert numbers(program, row_of("modexp", kernel))[1] > 0
 
 
-@pytest.mark.parametrize("kernel", [k for k in KERNELS if k.values != ("ifma",)])
+@pytest.mark.parametrize("kernel", KERNELS)
 def test_a_secret_left_in_a_register_is_caught(tmp_path, kernel):
-    file = f"modexp/{kernel}/kernel.c"
-    program = faulty(tmp_path, "modexp_residue.c", "gcc", file, "wipe_registers();", "", file)
+    file, wipe = "wipe.c", "wipe_vector_registers"
+    program = faulty(
+        tmp_path, "modexp_residue.c", "gcc", file, f"{wipe}();", f"(void){wipe};", file
+    )
     assert numbers(program, row_of("modexp", kernel))[2] > 0
 
 
@@ -199,9 +200,13 @@ def test_a_secret_left_in_a_register_is_caught(tmp_path, kernel):
 def test_relying_on_the_callers_mxcsr_or_changing_it_is_caught(tmp_path):
     def planted(name, right, wrong):
         file = "modexp/avx2/kernel.c"
-        program = faulty(tmp_path / name, "modexp_kernel.c", "gcc", file, right, wrong, file)
+        copy = shutil.copytree(KERNEL_DIR, tmp_path / name)
+        plant(copy / file, right, wrong)
+        plant(copy / "cpu.c", "? CPU_MCDT : 0", "? 0 : 0")  # or modexp_run would make up for it
+        parts = objects("gcc") | {source: copy / source for source in (file, "cpu.c")}
+        program = link(copy / "checker", "modexp_kernel.c", "gcc", parts)
         return run(program, row_of("modexp", "avx2"), 128, shim=None, status=None)
 
-    assert planted("set", "_mm_setcsr(OUR_MXCSR);", "").status == -signal.SIGFPE
+    assert planted("set", "_mm_setcsr(MXCSR_STEADY);", "").status == -signal.SIGFPE
     kept = planted("restore", "callers_mxcsr);", "callers_mxcsr | 0x20);")
     assert "MXCSR is unchanged" in kept.stderr

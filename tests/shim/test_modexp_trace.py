@@ -38,7 +38,7 @@ def tracer(program):
     driver = program("modexp_trace.c", "trace.c")
 
     def run(what, kernel, *lengths, **options):
-        symbols = ("modexp_kernels", "modexp_run")
+        symbols = ("modexp_kernels", "modexp_run", "cpu_features")
         return trace(driver, what, row_of("modexp", kernel), *lengths, symbols=symbols, **options)
 
     return run

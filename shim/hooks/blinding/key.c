@@ -1,6 +1,12 @@
 #include "hooks/blinding/key.h"
 
+#include "compiler.h"
+#include "kernels/wipe.h"
 #include "libcrypto/bignum.h"
+
+/* As deep as libcrypto's exponentiations go, whose assembly skips up to a page to align its frame.
+ */
+enum { POWER_STACK_BYTES = 8192 };
 
 static const BIGNUM *part(const struct libcrypto *lib, const RSA *rsa, const char *getter)
 {
@@ -30,7 +36,7 @@ static int round_trips(const struct libcrypto *lib, const BIGNUM *e, const BIGNU
     return holds;
 }
 
-enum key_verdict blinding_key_check(const struct libcrypto *lib, const RSA *rsa)
+static SHIM_NOINLINE enum key_verdict judge(const struct libcrypto *lib, const RSA *rsa)
 {
     const BIGNUM *n = part(lib, rsa, "RSA_get0_n"), *e = part(lib, rsa, "RSA_get0_e");
     const BIGNUM *d = part(lib, rsa, "RSA_get0_d");
@@ -47,4 +53,12 @@ enum key_verdict blinding_key_check(const struct libcrypto *lib, const RSA *rsa)
         (has_d && round_trips(lib, e, d, n)))
         return KEY_BLINDABLE;
     return has_crt || has_d ? KEY_EXPONENT_WRONG : KEY_NOT_PRIVATE;
+}
+
+/* Stock would not have touched the key here. */
+enum key_verdict blinding_key_check(const struct libcrypto *lib, const RSA *rsa)
+{
+    const enum key_verdict verdict = judge(lib, rsa);
+    wipe_after_call(NULL, 0, POWER_STACK_BYTES);
+    return verdict;
 }

@@ -1,6 +1,7 @@
 #include "hooks/modexp/call.h"
 
 #include "kernels/limbs.h"
+#include "kernels/wipe.h"
 #include "report/count.h"
 
 enum { MAX_EXPONENT_LIMBS = 2 * MODEXP_MAX_LIMBS };
@@ -57,6 +58,20 @@ static size_t counted_bits(enum modexp_job job, const BIGNUM *exponent)
                : bits;
 }
 
+/* The most bits that count in any of the call's exponents, or 0 if a term is not plain. */
+static SHIM_NOINLINE size_t examine(const struct numbers *numbers, enum modexp_job job,
+                                    const struct modexp_operands *call, size_t terms)
+{
+    size_t most = 0;
+    for (size_t i = 0; i < terms; i++) {
+        if (!is_plain(numbers, &call[i], (size_t)call->modulus->top))
+            return 0;
+        const size_t bits = counted_bits(job, call[i].exponent);
+        most = bits > most ? bits : most;
+    }
+    return most;
+}
+
 static int decline(enum counter reason)
 {
     count_always(reason);
@@ -74,22 +89,20 @@ int modexp_serve(const struct modexp_server *server, enum modexp_job job,
         return decline(COUNT_DECLINED_OPERANDS);
 
     const size_t terms = job == MODEXP_PAIR || job == MODEXP_DOUBLE ? 2 : 1;
-    struct modexp_task task = {.job = job, .limbs = limbs};
-    int flags = 0;
-    for (size_t i = 0; i < terms; i++) {
-        if (!is_plain(numbers, &call[i], limbs))
-            return decline(COUNT_DECLINED_OPERANDS);
-        const size_t bits = counted_bits(job, call[i].exponent);
-        task.exponent_bits = bits > task.exponent_bits ? bits : task.exponent_bits;
-        flags |= call[i].base->flags | call[i].exponent->flags | call[i].modulus->flags;
-    }
-
+    struct modexp_task task = {
+        .job = job, .limbs = limbs, .exponent_bits = examine(numbers, job, call, terms)};
+    wipe_after_call(NULL, 0, 0); /* it has read the moduli, and libcrypto may be called next */
+    if (!task.exponent_bits)
+        return decline(COUNT_DECLINED_OPERANDS);
     if (!server->forced && task.exponent_bits < 17 &&
         limbs < server->kernel->limbs_for_any_exponent)
         return decline(COUNT_DECLINED_SIZE);
 
     /* For each term, padded copies of the base, of the context's square, and of the exponent. */
     const size_t exponent_limbs = (task.exponent_bits + 63) / 64, each = 2 * limbs + exponent_limbs;
+    int flags = 0;
+    for (size_t i = 0; i < terms; i++)
+        flags |= call[i].base->flags | call[i].exponent->flags | call[i].modulus->flags;
     struct room room;
     if (!numbers_open(numbers, &room,
                       terms * each * sizeof(uint64_t) + modexp_scratch_bytes(server->kernel, &task),

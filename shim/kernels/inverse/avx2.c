@@ -196,7 +196,6 @@ AVX2 static void run_batches(uint64_t *digits, const uint64_t *modulus_digits, s
             sweep_columns(&sweep, count + 1 - LEADING_COLUMNS);
         sweep_end(&sweep);
     }
-    _mm256_zeroall();
 }
 
 static uint64_t run(uint64_t *gcd, uint64_t *cofactor, const uint64_t *f, const uint64_t *g,

@@ -5,6 +5,9 @@
 #include "batch.h"
 #include "inverse.h"
 
+/* The most stack that an inverse or a GCD takes, with a margin. */
+enum { DIVSTEPS_STACK_BYTES = 1536 };
+
 static inline const struct inverse_kernel *divsteps_for(const struct inverse_kernel *kernel,
                                                         size_t n)
 {

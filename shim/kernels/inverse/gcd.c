@@ -5,6 +5,8 @@
 
 #include "../limbs.h"
 #include "../limbs_divide.h"
+#include "../mxcsr.h"
+#include "../wipe.h"
 #include "divsteps.h"
 
 /* The number of trailing zero bits that x[n] and y[n] share. */
@@ -41,8 +43,9 @@ static void shift_left_secret(uint64_t *x, size_t n, uint64_t count)
 }
 
 /* r[n] = gcd(a[na], b[n]), for na >= n. */
-static void gcd_ordered(const struct inverse_kernel *kernel, uint64_t *r, const uint64_t *a,
-                        size_t na, const uint64_t *b, size_t n, uint64_t *scratch)
+static __attribute__((noinline)) void gcd_ordered(const struct inverse_kernel *kernel, uint64_t *r,
+                                                  const uint64_t *a, size_t na, const uint64_t *b,
+                                                  size_t n, uint64_t *scratch)
 {
     uint64_t *g = scratch;
     uint64_t *f = g + na + 1;
@@ -65,9 +68,12 @@ static void gcd_ordered(const struct inverse_kernel *kernel, uint64_t *r, const 
 void inverse_gcd(const struct inverse_kernel *kernel, uint64_t *r, const uint64_t *a, size_t na,
                  const uint64_t *b, size_t nb, uint64_t *scratch)
 {
+    const size_t bytes = inverse_scratch_limbs(kernel, na, nb) * sizeof *scratch;
+    const uint32_t mxcsr = mxcsr_steady();
     if (na >= nb)
         gcd_ordered(kernel, r, a, na, b, nb, scratch);
     else
         gcd_ordered(kernel, r, b, nb, a, na, scratch);
-    explicit_bzero(scratch, inverse_scratch_limbs(kernel, na, nb) * sizeof *scratch);
+    mxcsr_restore(mxcsr);
+    wipe_after_call(scratch, bytes, DIVSTEPS_STACK_BYTES);
 }

@@ -5,6 +5,8 @@
 
 #include "../limbs.h"
 #include "../limbs_divide.h"
+#include "../mxcsr.h"
+#include "../wipe.h"
 #include "divsteps.h"
 
 /* The GCD needs less than the inverse, which this is for. */
@@ -120,8 +122,9 @@ static uint64_t invert_short(const struct inverse_kernel *kernel, uint64_t *r, c
     return coprime;
 }
 
-uint64_t inverse_mod(const struct inverse_kernel *kernel, uint64_t *r, const uint64_t *a, size_t na,
-                     uint64_t negative, const uint64_t *m, size_t nm, uint64_t *scratch)
+static __attribute__((noinline)) uint64_t invert(const struct inverse_kernel *kernel, uint64_t *r,
+                                                 const uint64_t *a, size_t na, uint64_t negative,
+                                                 const uint64_t *m, size_t nm, uint64_t *scratch)
 {
     uint64_t *result = scratch;
     uint64_t *rest = result + nm + 1;
@@ -131,6 +134,16 @@ uint64_t inverse_mod(const struct inverse_kernel *kernel, uint64_t *r, const uin
     limbs_reflect_masked(result, m, limb_mask(negative), nm);
     for (size_t i = 0; i < nm; i++)
         r[i] = result[i] & coprime;
-    explicit_bzero(scratch, inverse_scratch_limbs(kernel, na, nm) * sizeof *scratch);
     return coprime & 1;
+}
+
+uint64_t inverse_mod(const struct inverse_kernel *kernel, uint64_t *r, const uint64_t *a, size_t na,
+                     uint64_t negative, const uint64_t *m, size_t nm, uint64_t *scratch)
+{
+    const size_t bytes = inverse_scratch_limbs(kernel, na, nm) * sizeof *scratch;
+    const uint32_t mxcsr = mxcsr_steady();
+    const uint64_t exists = invert(kernel, r, a, na, negative, m, nm, scratch);
+    mxcsr_restore(mxcsr);
+    wipe_after_call(scratch, bytes, DIVSTEPS_STACK_BYTES);
+    return exists;
 }

@@ -5,8 +5,8 @@
  * is secret, parities included. The shorter operand (the second, at equal lengths) must have a
  * non-zero top limb. If it has not, the result is meaningless, but the call runs as any other.
  *
- * `scratch` holds inverse_scratch_limbs() limbs and overlaps nothing; whatever was written there is
- * wiped. `r` may be either operand.
+ * `scratch` holds inverse_scratch_limbs() limbs and overlaps nothing; it is wiped, as are the
+ * registers and the stack used. `r` may be either operand. The caller's MXCSR does not change.
  */
 #ifndef SHIM_KERNELS_INVERSE_H
 #define SHIM_KERNELS_INVERSE_H

@@ -148,7 +148,6 @@ static uint64_t run(uint64_t *gcd, uint64_t *cofactor, const uint64_t *f, const 
         negative ^= to_magnitude(cofactor, cofactors, k + 1);
         memset(cofactor + k + 1, 0, n * sizeof *cofactor);
     }
-    explicit_bzero(&t, sizeof t);
     return negative;
 }
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "../limbs.h"
+#include "../mxcsr.h"
 #include "modmul.h"
 
 struct work {
@@ -115,6 +116,8 @@ static __attribute__((noinline)) void exponentiate(const struct work *w)
 {
     w->m.prepare(&w->m, w->task->term, w->power);
     (w->task->job == MODEXP_PUBLIC ? power_public_var : power_secret)(w);
+    if (w->m.finish)
+        w->m.finish(&w->m);
 }
 
 bool modexp_takes(const struct modexp_kernel *kernel, enum modexp_job job, size_t limbs)
@@ -140,7 +143,8 @@ void modexp_run(const struct modexp_kernel *kernel, const struct modexp_task *ta
     memset(w.m.context, 0, bytes);
     uintptr_t deepest = UINTPTR_MAX;
     w.m.deepest = &deepest;
+    const uint32_t mxcsr = mxcsr_steady();
     exponentiate(&w);
-    w.m.finish(&w.m);
+    mxcsr_restore(mxcsr);
     wipe_after_kernel(w.m.context, bytes, deepest);
 }

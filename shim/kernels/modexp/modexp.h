@@ -42,7 +42,7 @@ struct modexp_product {
     size_t shortest, longest;
     /*
      * r = a b / 2^(64 limbs) mod modulus, fully reduced if a or b is. r may be a or b. It works on
-     * the stack, and wipes that and the vector registers.
+     * the stack, and wipes that and the registers.
      */
     void (*run)(uint64_t *r, const uint64_t *a, const uint64_t *b, const uint64_t *modulus,
                 size_t limbs);
@@ -77,7 +77,7 @@ bool modexp_takes(const struct modexp_kernel *kernel, enum modexp_job job, size_
 size_t modexp_scratch_bytes(const struct modexp_kernel *kernel, const struct modexp_task *task);
 
 /*
- * The scratch, the stack used and the vector registers are wiped before it returns. The caller's
+ * The scratch, the stack used and the registers are wiped before it returns. The caller's
  * floating-point rounding mode, traps and flags neither matter nor change.
  */
 void modexp_run(const struct modexp_kernel *kernel, const struct modexp_task *task, void *scratch);

@@ -40,7 +40,7 @@ struct modmul {
     /* Sets each term's result to a * x, fully reduced, with x as for enter. Spoils a and spare. */
     void (*leave)(const struct modmul *m, const struct modexp_term *terms, void *a,
                   const uint64_t *const *x, void *spare);
-    /* Comes last. Wipes the vector registers, and undoes any setting that prepare made. */
+    /* Optional, and comes last. Undoes any setting that prepare made. */
     void (*finish)(const struct modmul *m);
 };
 

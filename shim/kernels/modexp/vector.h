@@ -57,18 +57,6 @@
      SIXTEEN_ROWS(48, __VA_ARGS__), SIXTEEN_ROWS(64, __VA_ARGS__))
 #endif
 
-/* It needs AVX-512, but not its wide instructions, which would lower some CPUs' clocks. */
-static inline VECTOR_TARGET("avx512vl") void wipe_registers_from_16(void)
-{
-#ifndef SHIM_PORTABLE
-    __asm__ volatile(".irp n,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n\t"
-                     "vpxord %%xmm\\n, %%xmm\\n, %%xmm\\n\n\t"
-                     ".endr" ::
-                         : "xmm16", "xmm17", "xmm18", "xmm19", "xmm20", "xmm21", "xmm22", "xmm23",
-                           "xmm24", "xmm25", "xmm26", "xmm27", "xmm28", "xmm29", "xmm30", "xmm31");
-#endif
-}
-
 /* The bounds that docs/algorithms.md derives. They branch on secrets, so only checking builds do
  * it. LANES is the kernel's. */
 #ifdef SHIM_CHECK_BOUNDS

@@ -85,6 +85,7 @@ int main(int argc, char **argv)
         trace_hooks(1, 3);
         return EXIT_SUCCESS;
     }
+    ((unsigned (*)(void))trace_symbol("cpu_features"))(); /* only the first call asks the CPU */
     const struct inverse_kernel *const *kernels = trace_symbol("inverse_kernels");
     const struct inverse_kernel *kernel = kernels[strtoul(argv[1], NULL, 10)];
     if (kernel->shortest > 1) {

@@ -1,6 +1,6 @@
 /* modexp_residue ROW: runs a kernel with two sets of secrets on a painted stack the size of an
  * async job's. Prints how many bytes it used, and in how many the two runs left different things:
- * there, and in the vector registers.
+ * there, and in the vector and mask registers.
  */
 #include "kernels/modexp/modexp.h"
 
@@ -10,7 +10,7 @@
 #include <ucontext.h>
 
 enum { STACK_BYTES = 32768, PAINT = 0xa5, EXPONENT_BITS = 12, LONE_PRODUCT = MODEXP_JOBS };
-enum { VECTOR_STATE = 0xc6 };
+enum { VECTOR_STATE = 0xe6 };
 
 static unsigned char stack[STACK_BYTES], earlier[STACK_BYTES], scratch[1 << 18];
 static uint64_t numbers[2][4][MODEXP_MAX_LIMBS];

@@ -132,6 +132,7 @@ int main(int argc, char **argv)
 {
     if (argc < 4)
         return EXIT_FAILURE;
+    ((unsigned (*)(void))trace_symbol("cpu_features"))(); /* only the first call asks the CPU */
     kernel = ((const struct modexp_kernel *const *)trace_symbol(
         "modexp_kernels"))[strtoul(argv[2], NULL, 10)];
     for (int i = 3; i < argc; i++) {

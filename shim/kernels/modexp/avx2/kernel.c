@@ -6,26 +6,20 @@
 #include "products.h"
 
 #include "../../cpu.h"
+#include "../../mxcsr.h"
 #include "../fma/arithmetic.h"
-
-/* To nearest, with no trap, and with every flag raised already. */
-enum { OUR_MXCSR = 0x1fbf };
 
 static void prepare(const struct modmul *m, const struct modexp_term *terms, void *spare)
 {
     (void)spare;
     avx2_context_of(m)->callers_mxcsr = _mm_getcsr();
-    _mm_setcsr(OUR_MXCSR);
+    _mm_setcsr(MXCSR_STEADY); /* on every CPU, for its rounding */
     fma_set_modulus(m, terms);
     avx2_make_powers(m);
 }
 
-static FMA_TARGET void finish(const struct modmul *m)
+static void finish(const struct modmul *m)
 {
-    wipe_registers();
-    /* Where those exist, libc's memcpy has put secrets in them. */
-    if (cpu_features() & CPU_AVX512)
-        wipe_registers_from_16();
     _mm_setcsr(avx2_context_of(m)->callers_mxcsr);
 }
 

@@ -42,7 +42,6 @@ FMA_INLINE vec vec_fma(vec a, vec b, vec c)
 
 #define vec_fma_from(a, b, c) vec_fma(a, *(b), c)
 #define vec_of_pair(x) ((vec){(x)[0], (x)[1], (x)[0], (x)[1]})
-#define wipe_registers() ((void)0)
 
 FMA_INLINE vec vec_raise(vec *sum, vec a, const vec *b)
 {
@@ -68,7 +67,6 @@ FMA_INLINE lanes slide(lanes low, lanes high, int start)
 
 #define vec_fma _mm256_fmadd_pd
 #define vec_of_pair(x) (vec) _mm256_broadcast_pd((const __m128d *)(x))
-#define wipe_registers _mm256_zeroall
 
 /* a * b + c, with b in memory. Loading b twice is cheaper than a register for it. */
 FMA_INLINE vec vec_fma_from(vec a, const vec *b, vec c)

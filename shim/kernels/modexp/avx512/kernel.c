@@ -44,18 +44,11 @@ static FMA_TARGET void look_up(const struct modmul *m, void *r, const void *tabl
                   m->moduli == 2 ? both_indices(wanted) : (lanes){0} + wanted[0]);
 }
 
-static FMA_TARGET void finish(const struct modmul *m)
-{
-    (void)m;
-    wipe_registers();
-}
-
 static bool arithmetic(struct modmul *m, size_t limbs, size_t moduli)
 {
     const bool fits = fma_arithmetic(m, avx512_shapes, limbs, moduli);
     m->prepare = prepare;
     m->look_up = look_up;
-    m->finish = finish;
     return fits;
 }
 

@@ -153,12 +153,6 @@ static IFMA_TARGET void look_up(const struct modmul *m, void *r, const void *tab
                       moduli * stride, window, ZEROS + wanted[i]);
 }
 
-static IFMA_TARGET void finish(const struct modmul *m)
-{
-    (void)m;
-    wipe_registers();
-}
-
 void ifma_apart(struct modmul *m, size_t limbs, size_t moduli)
 {
     const struct ifma_shape *const *fitting = ifma_short_shapes;
@@ -174,8 +168,7 @@ void ifma_apart(struct modmul *m, size_t limbs, size_t moduli)
                          .multiply = shape->multiply,
                          .square = shape->square,
                          .look_up = look_up,
-                         .leave = leave,
-                         .finish = finish};
+                         .leave = leave};
     m->size = VECTORS(ifma_digits(m));
     m->number_bytes = moduli * ifma_stride(m) * sizeof(lanes);
     /* The limbs are for two results and to_bytes, or for a division, which needs no more. */

@@ -4,6 +4,7 @@
  * digits have all 52 bits.
  */
 #include "../../limbs.h"
+#include "../../mxcsr.h"
 #include "conversions.h"
 #include "ifma.h"
 
@@ -79,8 +80,9 @@ static IFMA_TARGET void product(uint64_t *r, const uint64_t *a, const uint64_t *
                                 const uint64_t *modulus, size_t limbs)
 {
     uintptr_t deepest = UINTPTR_MAX;
+    const uint32_t mxcsr = mxcsr_steady();
     ifma_lone(&deepest, r, a, b, modulus, limbs);
-    wipe_registers();
+    mxcsr_restore(mxcsr);
     wipe_after_kernel(NULL, 0, deepest);
 }
 

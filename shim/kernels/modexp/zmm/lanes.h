@@ -50,12 +50,4 @@ VECTOR_INLINE("avx512f") lanes blend(lanes mask, lanes set, lanes clear)
 #endif
 }
 
-VECTOR_INLINE("avx512f") void wipe_registers(void)
-{
-#ifndef SHIM_PORTABLE
-    wipe_registers_from_16();
-    _mm256_zeroall();
-#endif
-}
-
 #endif
