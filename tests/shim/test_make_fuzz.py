@@ -46,7 +46,7 @@ def test_the_hooks_agree_with_stock(tree):
 @pytest.mark.parametrize(
     ("file", "right", "wrong"),
     [
-        ("kernels/addsub/sse42.c", "splat(INT64_MIN)", "splat(0)"),
+        ("kernels/addsub/sse42.h", "splat(INT64_MIN)", "splat(0)"),
         ("hooks/addsub/bignum.h", "r->top = r->neg = 0;", "r->top = 0;"),
     ],
 )

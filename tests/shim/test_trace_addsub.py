@@ -91,6 +91,14 @@ def test_paths_for_fixed_lengths_are_independent_of_secrets(driver, shim):
     assert [line for line in result.missed(shim, pattern) if re.search(arithmetic, line)] == []
 
 
+@pytest.mark.parametrize("kernel", [kernel for kernel in KERNELS if kernel.values != ("scalar",)])
+def test_a_vector_kernels_paths_for_any_length_are_independent_of_secrets(driver, shim, kernel):
+    result = trace(driver, "vector", 95, shim=shim, symbols=SYMBOLS, addsub=kernel)
+    assert result.leaks == []
+    missed = result.missed(shim, f"{kernel}_(un)?equal_(add|sub)")
+    assert [line for line in missed if re.search(": v?p(add|sub)", line)] == []
+
+
 def test_comparison_stops_early_without_the_constant_time_flag(driver, shim):
     assert "branch" in trace(driver, "unflagged", 8, shim=shim).kinds
 

@@ -13,6 +13,7 @@
 
 #include "hooks/addsub/paths.h"
 #include "hooks/addsub/secret.h"
+#include "kernels/wipe.h"
 
 enum bn_call { CALL_ADD, CALL_SUB, CALL_UADD, CALL_USUB, CALL_COUNT };
 
@@ -105,10 +106,16 @@ SHIM_INLINE int known_difference(BIGNUM *r, const BIGNUM *a, const BIGNUM *b,
     return 1;
 }
 
+/* BN_ucmp leaves limbs in registers, which stock's subtraction would go on to overwrite. */
+SHIM_INLINE int stock_order(const BIGNUM *a, const BIGNUM *b, const struct bn_stock *stock)
+{
+    return (int)wipe_general_registers((uint64_t)stock->compare(a, b));
+}
+
 static SHIM_NOINLINE int compared_difference(BIGNUM *r, const BIGNUM *a, const BIGNUM *b,
                                              const struct bn_stock *stock, int b_neg)
 {
-    return known_difference(r, a, b, stock, b_neg, stock->compare(a, b));
+    return known_difference(r, a, b, stock, b_neg, stock_order(a, b, stock));
 }
 
 static SHIM_NOINLINE int secret_difference(BIGNUM *r, const BIGNUM *a, const BIGNUM *b,
@@ -152,11 +159,24 @@ SHIM_INLINE int is_secure_key(const BIGNUM *x)
 static SHIM_NOINLINE int secure_difference(BIGNUM *r, const BIGNUM *a, const BIGNUM *b,
                                            const struct bn_stock *stock, int b_neg)
 {
-    const int order = stock->compare(a, b);
+    const int order = stock_order(a, b, stock);
     if (order == 0)
         return known_difference(r, a, b, stock, b_neg, order);
     return order > 0 ? by_library(r, a, b, stock->call[CALL_USUB], a->neg)
                      : by_library(r, b, a, stock->call[CALL_USUB], b_neg);
+}
+
+/* In assembly, so that neither limb stays in a register. */
+SHIM_INLINE bool is_above(const uint64_t *x, const uint64_t *y)
+{
+    bool above;
+    uint64_t limb;
+    __asm__("mov %[x], %[limb]\n"
+            "cmp %[y], %[limb]\n"
+            "mov $0, %k[limb]"
+            : "=@cca"(above), [limb] "=&r"(limb)
+            : [x] "m"(*x), [y] "m"(*y));
+    return above;
 }
 
 SHIM_INLINE int difference(BIGNUM *r, const BIGNUM *a, const BIGNUM *b,
@@ -171,9 +191,13 @@ SHIM_INLINE int difference(BIGNUM *r, const BIGNUM *a, const BIGNUM *b,
     }
     if (SHIM_UNLIKELY(top != b->top))
         return ordered_difference(r, a, b, stock, b_neg, top > b->top);
-    if (SHIM_UNLIKELY(!top || a->d[top - 1] == b->d[top - 1]))
+    if (SHIM_UNLIKELY(!top))
         return compared_difference(r, a, b, stock, b_neg);
-    return ordered_difference(r, a, b, stock, b_neg, a->d[top - 1] > b->d[top - 1]);
+    if (__builtin_expect(is_above(&a->d[top - 1], &b->d[top - 1]), 1))
+        return ordered_difference(r, a, b, stock, b_neg, 1);
+    if (is_above(&b->d[top - 1], &a->d[top - 1]))
+        return ordered_difference(r, a, b, stock, b_neg, 0);
+    return compared_difference(r, a, b, stock, b_neg);
 }
 
 /* The less common halves stay out of line, so that the common ones save no registers. */

@@ -7,6 +7,8 @@
 #ifndef SHIM_HOOKS_ADDSUB_PATHS_H
 #define SHIM_HOOKS_ADDSUB_PATHS_H
 
+#include <stdbool.h>
+
 #include "compiler.h"
 #include "kernels/addsub/addsub.h"
 #include "libcrypto/bignum.h"
@@ -38,7 +40,13 @@ struct fixed_path {
     bignum_path *bignum[2];
     addsub_fn *words[2];
 };
-extern const struct fixed_path scalar_paths[], avx512_paths[];
+extern const struct fixed_path scalar_fixed_paths[], avx512_fixed_paths[];
+
+/* A vector kernel's paths for any length. In the unequal ones a is longer, and n is b's length. */
+struct vector_paths {
+    bignum_path *equal[2], *unequal[2];
+};
+extern const struct vector_paths avx512_paths, avx2_paths, sse42_paths;
 
 SHIM_INLINE size_t path_index(size_t n)
 {
@@ -52,6 +60,14 @@ SHIM_INLINE int take_path(enum addsub_op op, BIGNUM *r, const BIGNUM *a, const B
     return paths.apart[op][path_index(n)](r, a, b, n);
 }
 
+/* In assembly, so that the limb enters no register. */
+SHIM_INLINE bool is_zero(const uint64_t *limb)
+{
+    bool zero;
+    __asm__("cmpq $0, %1" : "=@ccz"(zero) : "m"(*limb));
+    return zero;
+}
+
 /* Ends a bignum_path whose n limbs are in d. A difference's length is public, as in stock. */
 SHIM_INLINE int set_length(enum addsub_op op, BIGNUM *r, uint64_t *d, size_t n, uint64_t carry)
 {
@@ -59,33 +75,30 @@ SHIM_INLINE int set_length(enum addsub_op op, BIGNUM *r, uint64_t *d, size_t n, 
         d[n] = carry;
         n += carry;
     } else {
-        while (n && SHIM_UNLIKELY(d[n - 1] == 0))
+        while (n && SHIM_UNLIKELY(is_zero(&d[n - 1])))
             n--;
     }
     r->top = (int)n;
     return 1;
 }
 
-/* NOLINTBEGIN(bugprone-macro-parentheses): attributes take none */
-/* Defines both kinds of path from an inline `body(op, r, a, b, n)`. */
-#define PATH(attributes, name, body, op, length)                                                   \
-    attributes __attribute__((aligned(64))) static int bignum_##name(BIGNUM *r, const BIGNUM *a,   \
-                                                                     const BIGNUM *b, size_t n)    \
+/* Defines both kinds of path from an inline `body(op, r, a, b, n)`. It needs function.h. */
+#define PATH(name, body, op, length)                                                               \
+    KERNEL_FUNCTION int bignum_##name(BIGNUM *r, const BIGNUM *a, const BIGNUM *b, size_t n)       \
     {                                                                                              \
         uint64_t *d = r->d;                                                                        \
         (void)n;                                                                                   \
-        return set_length(op, r, d, length, body(op, d, a->d, b->d, length));                      \
+        return (int)KERNEL_RESULT(set_length(op, r, d, length, body(op, d, a->d, b->d, length)));  \
     }                                                                                              \
-    attributes __attribute__((aligned(64))) static uint64_t words_##name(                          \
-        uint64_t *r, const uint64_t *a, const uint64_t *b, size_t n)                               \
+    KERNEL_FUNCTION uint64_t words_##name(uint64_t *r, const uint64_t *a, const uint64_t *b,       \
+                                          size_t n)                                                \
     {                                                                                              \
         (void)n;                                                                                   \
-        return body(op, r, a, b, length);                                                          \
+        return KERNEL_RESULT(body(op, r, a, b, length));                                           \
     }
-/* NOLINTEND(bugprone-macro-parentheses) */
-#define PATHS(attributes, body, length)                                                            \
-    PATH(attributes, add_##length, body, ADDSUB_ADD, length)                                       \
-    PATH(attributes, sub_##length, body, ADDSUB_SUB, length)
+#define PATHS(body, length)                                                                        \
+    PATH(add_##length, body, ADDSUB_ADD, length)                                                   \
+    PATH(sub_##length, body, ADDSUB_SUB, length)
 #define PATH_ROW(length)                                                                           \
     {length, {bignum_add_##length, bignum_sub_##length}, {words_add_##length, words_sub_##length}},
 

@@ -1,6 +1,7 @@
 #include "hooks/addsub/secret.h"
 
 #include "compiler.h"
+#include "kernels/wipe.h"
 
 /* So that no compiler turns a mask back into a branch, or ends a loop at a secret length. */
 SHIM_INLINE uint64_t opaque(uint64_t value)
@@ -61,6 +62,7 @@ void secret_add(BIGNUM *r, const BIGNUM *a, const BIGNUM *b)
     }
     d[n] = carry & 1;
     r->top = longer.top + (int)(beyond | (carry & 1));
+    wipe_general_registers(0);
 }
 
 void secret_sub(BIGNUM *r, const BIGNUM *a, const BIGNUM *b, int swap)
@@ -76,6 +78,7 @@ void secret_sub(BIGNUM *r, const BIGNUM *a, const BIGNUM *b, int swap)
         top ^= (top ^ (uint64_t)(i + 1)) & nonzero(d[i]);
     }
     r->top = (int)top;
+    wipe_general_registers(0);
 }
 
 int secret_compare(const BIGNUM *a, const BIGNUM *b, int limit)
@@ -84,5 +87,5 @@ int secret_compare(const BIGNUM *a, const BIGNUM *b, int limit)
     uint64_t borrow = 0, differ = 0;
     for (int64_t i = 0; i < n; i++)
         differ |= sub_step(limb(a, i), limb(b, i), &borrow);
-    return (int)((nonzero(differ) & 1) | borrow);
+    return (int)wipe_general_registers((nonzero(differ) & 1) | borrow);
 }

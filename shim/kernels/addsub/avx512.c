@@ -1,4 +1,4 @@
-/* The body is a header because the hooks also inline it, at fixed lengths. */
+/* The body is a header because the hooks also inline it. */
 #include "avx512.h"
 
 #include "define.h"

@@ -12,6 +12,7 @@
 #define KERNEL avx512
 #define KERNEL_EXTENSIONS "avx512f,avx512dq"
 #define KERNEL_NEEDS CPU_AVX512
+#define KERNEL_HAS_MASKS
 #include "intrinsics.h"
 
 enum { LANES = 8 };
@@ -44,17 +45,18 @@ INLINE vector minus(vector x, vector y)
 
 INLINE unsigned below(vector x, vector y)
 {
-    return _mm512_cmplt_epu64_mask(x, y);
+    return KERNEL_MASK(_mm512_cmplt_epu64_mask(x, y));
 }
 
 INLINE unsigned same(vector x, vector y)
 {
-    return _mm512_cmpeq_epi64_mask(x, y);
+    return KERNEL_MASK(_mm512_cmpeq_epi64_mask(x, y));
 }
 
-INLINE vector minus_where(vector x, unsigned bits, vector y)
+INLINE vector carry_into(enum addsub_op op, vector x, unsigned bits)
 {
-    return _mm512_mask_sub_epi64(x, (__mmask8)bits, x, y);
+    return _mm512_mask_sub_epi64(x, KERNEL_MASK((__mmask8)bits), x,
+                                 splat(op == ADDSUB_ADD ? -1 : 1));
 }
 
 #include "vector.h"

@@ -9,27 +9,30 @@
 /* Stands in for b where only a carry is left to add. */
 static const uint64_t addsub_zeros[ADDSUB_CHAIN_LIMBS] __attribute__((unused));
 
-/* `limbs` times: r[i] = a[i] `step` b[i], through the carry flag. */
+/*
+ * `limbs` times: r[i] = a[i] `step` b[i], through the carry flag. The limbs pass through the
+ * register that then takes the carry, so none is left behind.
+ */
 #define ADDSUB_STEPS(step, limbs)                                                                  \
     ".set .Loffset, 0\n"                                                                           \
     ".rept " #limbs "\n"                                                                           \
-    "mov .Loffset(%[a]), %[t]\n" step " .Loffset(%[b]), %[t]\n"                                    \
-    "mov %[t], .Loffset(%[r])\n"                                                                   \
+    "mov .Loffset(%[a]), %[c]\n" step " .Loffset(%[b]), %[c]\n"                                    \
+    "mov %[c], .Loffset(%[r])\n"                                                                   \
     ".set .Loffset, .Loffset + 8\n"                                                                \
     ".endr\n"
+#define ADDSUB_CARRY_OUT "mov $0, %k[c]\nadc %k[c], %k[c]"
 
-/* neg moves the carry into the flag, and adc into a zeroed register takes it out again. */
+/* neg moves the carry into the flag. */
 #define ADDSUB_CHAIN(step, limbs)                                                                  \
-    __asm__ volatile("neg %[c]\n" ADDSUB_STEPS(step, limbs) "mov $0, %k[c]\n"                      \
-                                                            "adc %k[c], %k[c]"                     \
-                     : [c] "+&r"(carry), [t] "=&r"(scratch)                                        \
+    __asm__ volatile("neg %[c]\n" ADDSUB_STEPS(step, limbs) ADDSUB_CARRY_OUT                       \
+                     : [c] "+&r"(carry)                                                            \
                      : [r] "r"(r), [a] "r"(a), [b] "r"(b)                                          \
                      : "cc", "memory")
 
 /* As an expression: `limbs` limbs, a literal, with no carry in. Its value is the carry out. */
 #define ADDSUB_FIXED(op, result, left, right, limbs)                                               \
     __extension__({                                                                                \
-        uint64_t carry_, scratch_;                                                                 \
+        uint64_t carry_;                                                                           \
         if ((op) == ADDSUB_ADD)                                                                    \
             ADDSUB_FRESH("adc", result, left, right, limbs);                                       \
         else                                                                                       \
@@ -37,8 +40,8 @@ static const uint64_t addsub_zeros[ADDSUB_CHAIN_LIMBS] __attribute__((unused));
         carry_;                                                                                    \
     })
 #define ADDSUB_FRESH(step, result, left, right, limbs)                                             \
-    __asm__ volatile("xor %k[c], %k[c]\n" ADDSUB_STEPS(step, limbs) "adc %k[c], %k[c]"             \
-                     : [c] "=&r"(carry_), [t] "=&r"(scratch_)                                      \
+    __asm__ volatile("xor %k[c], %k[c]\n" ADDSUB_STEPS(step, limbs) ADDSUB_CARRY_OUT               \
+                     : [c] "=&r"(carry_)                                                           \
                      : [r] "r"(result), [a] "r"(left), [b] "r"(right)                              \
                      : "cc", "memory")
 
@@ -59,7 +62,6 @@ static inline __attribute__((always_inline)) uint64_t addsub_chain(enum addsub_o
                                                                    const uint64_t *b, size_t n,
                                                                    uint64_t carry)
 {
-    uint64_t scratch;
     switch (n) {
     case 0:
         return carry;

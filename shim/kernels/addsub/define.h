@@ -1,20 +1,20 @@
 /*
  * Ends a kernel's source file: makes `addsub_<KERNEL>` from its inline `limbs` and `carry_only`.
- * The file defines KERNEL, KERNEL_NEEDS (CPU features) and KERNEL_TARGET (attributes).
+ * The file defines KERNEL and KERNEL_NEEDS (CPU features), and includes intrinsics.h if it uses
+ * vectors.
  */
 #include "../cpu.h"
 #include "addsub.h"
+#include "function.h"
 
-#define KERNEL_PASTE(a, b) a##b
-#define KERNEL_NAME(a, b) KERNEL_PASTE(a, b)
 #define KERNEL_QUOTE(name) #name
 #define KERNEL_STRING(name) KERNEL_QUOTE(name)
 
 #define KERNEL_ENTRY(suffix, body, op, third)                                                      \
-    KERNEL_TARGET __attribute__((aligned(64))) static uint64_t KERNEL_NAME(KERNEL, suffix)(        \
-        uint64_t * r, const uint64_t *a, third b, size_t n)                                        \
+    KERNEL_FUNCTION uint64_t KERNEL_NAME(KERNEL, suffix)(uint64_t * r, const uint64_t *a, third b, \
+                                                         size_t n)                                 \
     {                                                                                              \
-        return body(op, r, a, b, n);                                                               \
+        return KERNEL_RESULT(body(op, r, a, b, n));                                                \
     }
 
 KERNEL_ENTRY(_add, limbs, ADDSUB_ADD, const uint64_t *)

@@ -18,4 +18,6 @@
 
 #define INLINE KERNEL_TARGET static inline __attribute__((always_inline))
 
+#include "function.h"
+
 #endif

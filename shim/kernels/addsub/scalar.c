@@ -13,9 +13,8 @@
 
 #define BLOCKS(step)                                                                               \
     __asm__ volatile("xor %k[c], %k[c]\n"                                                          \
-                     "1:\n" ADDSUB_STEPS(step, 8) NEXT_BLOCK "adc %k[c], %k[c]"                    \
-                     : [c] "=&r"(carry), [t] "=&r"(scratch), [r] "+r"(r), [a] "+r"(a),             \
-                       [b] "+r"(b), [n] "+r"(blocks)                                               \
+                     "1:\n" ADDSUB_STEPS(step, 8) NEXT_BLOCK ADDSUB_CARRY_OUT                      \
+                     : [c] "=&r"(carry), [r] "+r"(r), [a] "+r"(a), [b] "+r"(b), [n] "+r"(blocks)   \
                      :                                                                             \
                      : "cc", "memory")
 
@@ -34,11 +33,12 @@ enum { LAGGING_FROM = 128 };
 #define STORE(step, at) "mov %[t" #at "], " #at "(%[r])\n"
 #define FIRST(step, at) COMPUTE(step, at, 0)
 #define STORE_AND_NEXT(step, at) STORE(step, at) COMPUTE(step, at, 64)
+#define CLEAR(step, at) "xor %k[t" #at "], %k[t" #at "]\n"
 #define REGISTER(step, at) [t##at] "=&r"(held[(at) / 8]),
 #define LAGGING_BLOCKS(step) \
     __asm__ volatile("xor %k[t0], %k[t0]\n" EACH_LIMB(FIRST, step) \
                      "1:\n" EACH_LIMB(STORE_AND_NEXT, step) NEXT_BLOCK \
-                     EACH_LIMB(STORE, step) "adc %k[n], %k[n]" \
+                     EACH_LIMB(STORE, step) "adc %k[n], %k[n]\n" EACH_LIMB(CLEAR, step) \
                      : EACH_LIMB(REGISTER, step) \
                        [r] "+r"(r), [a] "+r"(a), [b] "+r"(b), [n] "+r"(turns) \
                      : \
@@ -71,7 +71,7 @@ INLINE uint64_t limbs(enum addsub_op op, uint64_t *r, const uint64_t *a, const u
 {
     if (n >= LAGGING_FROM)
         return op == ADDSUB_ADD ? scalar_add_long(r, a, b, n) : scalar_sub_long(r, a, b, n);
-    uint64_t carry = 0, scratch;
+    uint64_t carry = 0;
     size_t blocks = n / 8;
     if (blocks && op == ADDSUB_ADD)
         BLOCKS("adc");
@@ -93,5 +93,4 @@ INLINE uint64_t carry_only(enum addsub_op op, uint64_t *r, const uint64_t *a, ui
 
 #define KERNEL scalar
 #define KERNEL_NEEDS 0
-#define KERNEL_TARGET
 #include "define.h"

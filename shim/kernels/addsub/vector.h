@@ -6,7 +6,7 @@
  *   splat(x)                x in every lane
  *   plus, minus             lane by lane, without carries
  *   below(x, y), same(x, y) bit i is set where x[i] < y[i] (unsigned), or x[i] == y[i]
- *   minus_where(x, bits, y) x - y in the lanes whose bit is set; higher bits are ignored
+ *   carry_into(op, x, bits) x + 1 or x - 1 in the lanes whose bit is set; higher bits are ignored
  */
 
 #include "chain.h"
@@ -46,7 +46,7 @@ INLINE vector finish(enum addsub_op op, struct lanes x, unsigned *carry)
     unsigned sum = 2 * generate + propagate + *carry;
     unsigned entered = sum ^ propagate;
     *carry = sum >> LANES;
-    return minus_where(x.raw, entered, splat(add ? -1 : 1));
+    return carry_into(op, x.raw, entered);
 }
 
 /* One call's operands. Without has_b, b is zero. */
@@ -94,6 +94,8 @@ INLINE size_t pipeline(struct job job, size_t i, size_t n, unsigned *carry, cons
             ahead[j] = begin_at(job, i + group + j * LANES);
         }
     }
+    if (!__builtin_constant_p(i))
+        __asm__("" : "+r"(i)); /* or gcc works it out afresh for each address */
     UNROLLED for (size_t j = 0; j < depth; j++) finish_at(job, i + j * LANES, ahead[j], carry);
     return i + group;
 }

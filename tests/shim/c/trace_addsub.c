@@ -1,6 +1,6 @@
 /*
  * Traces add and sub in the preloaded shim. Usage: trace_addsub WHAT LIMBS..., where WHAT is a
- * kernel's name, `exported` or `redirected` for the hooks, `paths`, or `unflagged`.
+ * kernel's name, `exported` or `redirected` for the hooks, `paths`, `vector` or `unflagged`.
  */
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -143,6 +143,15 @@ static void trace_hooks(int n)
     trace_difference("BN_sub", n, n, (n + 1) / 2, BN_FLG_CONSTTIME);
 }
 
+/* The lengths of both parts of an unequal call are n, to take the same turns. */
+static void trace_vector_paths(int n)
+{
+    for (int longer = n; longer <= 2 * n; longer += n) {
+        trace_sum("BN_add", longer, n, 0);
+        trace_difference("BN_usub", longer, n, longer, 0);
+    }
+}
+
 int main(int argc, char **argv)
 {
     for (int i = 2; i < argc; i++) {
@@ -153,6 +162,8 @@ int main(int argc, char **argv)
             trace_hooks(n);
         else if (strcmp(argv[1], "paths") == 0)
             trace_paths(n);
+        else if (strcmp(argv[1], "vector") == 0)
+            trace_vector_paths(n);
         else if (strcmp(argv[1], "unflagged") == 0)
             trace_difference("BN_sub", n, n, n / 2, 0);
         else

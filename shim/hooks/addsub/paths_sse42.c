@@ -1,0 +1,3 @@
+#include "kernels/addsub/sse42.h"
+
+#include "hooks/addsub/paths_vector.h"
