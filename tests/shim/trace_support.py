@@ -74,6 +74,12 @@ def symbols_of(binary):
     return {name: offset for offset, _, name in rows}
 
 
+def offsets_in(shim, symbols):
+    """The environment in which trace_symbol finds these."""
+    offsets = symbols_of(shim) if symbols else {}
+    return {f"TRACE_OFFSET_{name}": offsets[name] for name in symbols}
+
+
 def disassemble(codes):
     with tempfile.NamedTemporaryFile() as file:
         file.write(b"".join(code.ljust(SLOT, b"\x90") for code in codes))
@@ -117,8 +123,7 @@ def must_be_public(instruction):
 
 def trace(program, *arguments, shim=SHIM, symbols=(), env=(), **options):
     """Runs a program built with trace.c under `shim` (None for none); options are run()'s."""
-    offsets = symbols_of(shim) if symbols else {}
-    variables = {f"TRACE_OFFSET_{name}": offsets[name] for name in symbols}
+    variables = offsets_in(shim, symbols)
     variables |= {"LD_BIND_NOW": "1", **dict(env)}  # else only the first run binds symbols
     done = run(program, *arguments, shim=shim, report=False, env=variables, **options)
     rows = [line.split("\t") for line in done.stdout.splitlines()]
