@@ -82,8 +82,9 @@ SHIM_INLINE int sum(BIGNUM *r, const BIGNUM *a, const BIGNUM *b, const struct bn
 {
     if (SHIM_UNLIKELY(either_is_secret(a, b)))
         return secret_sum(r, a, b, stock, neg);
-    if (SHIM_UNLIKELY(a->top < b->top))
-        return magnitudes(ADDSUB_ADD, r, b, a, stock, neg);
+    if (SHIM_UNLIKELY(a->top != b->top))
+        return a->top < b->top ? magnitudes(ADDSUB_ADD, r, b, a, stock, neg)
+                               : magnitudes(ADDSUB_ADD, r, a, b, stock, neg);
     return magnitudes(ADDSUB_ADD, r, a, b, stock, neg);
 }
 
@@ -193,7 +194,7 @@ SHIM_INLINE int difference(BIGNUM *r, const BIGNUM *a, const BIGNUM *b,
         return ordered_difference(r, a, b, stock, b_neg, top > b->top);
     if (SHIM_UNLIKELY(!top))
         return compared_difference(r, a, b, stock, b_neg);
-    if (__builtin_expect(is_above(&a->d[top - 1], &b->d[top - 1]), 1))
+    if (SHIM_LIKELY(is_above(&a->d[top - 1], &b->d[top - 1])))
         return ordered_difference(r, a, b, stock, b_neg, 1);
     if (is_above(&b->d[top - 1], &a->d[top - 1]))
         return ordered_difference(r, a, b, stock, b_neg, 0);

@@ -4,7 +4,7 @@
 
 struct paths paths;
 static struct addsub_plan plan;
-static struct vector_paths vector_paths; /* of plan.vector */
+static struct any_paths vector_paths; /* of plan.vector */
 
 #define ANY_LENGTH(name, op)                                                                       \
     static int name(BIGNUM *r, const BIGNUM *a, const BIGNUM *b, size_t n)                         \
@@ -17,13 +17,13 @@ ANY_LENGTH(any_scalar_sub, ADDSUB_SUB)
 /* Every kernel has a row. */
 static const struct kernel_paths {
     const struct addsub_kernel *kernel;
-    const struct vector_paths *any;
+    const struct any_paths *any;
     const struct fixed_path *fixed;
 } kernels[] = {
     {&addsub_avx512, &avx512_paths, avx512_fixed_paths},
     {&addsub_avx2, &avx2_paths, NULL},
     {&addsub_sse42, &sse42_paths, NULL},
-    {&addsub_scalar, &(const struct vector_paths){.equal = {any_scalar_add, any_scalar_sub}},
+    {&addsub_scalar, &(const struct any_paths){.equal = {any_scalar_add, any_scalar_sub}},
      scalar_fixed_paths},
 };
 

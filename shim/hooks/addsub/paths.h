@@ -42,15 +42,19 @@ struct fixed_path {
 };
 extern const struct fixed_path scalar_fixed_paths[], avx512_fixed_paths[];
 
-/* A vector kernel's paths for any length. In the unequal ones a is longer, and n is b's length. */
-struct vector_paths {
+/* A kernel's paths for any length. The unequal ones, for vectors only, take the shorter b's. */
+struct any_paths {
     bignum_path *equal[2], *unequal[2];
 };
-extern const struct vector_paths avx512_paths, avx2_paths, sse42_paths;
+extern const struct any_paths avx512_paths, avx2_paths, sse42_paths;
 
 SHIM_INLINE size_t path_index(size_t n)
 {
-    return n < LAST_PATH ? n : LAST_PATH;
+    if (SHIM_UNLIKELY(n > LAST_PATH)) {
+        n = LAST_PATH;
+        __asm__("" : "+r"(n)); /* a branch is two instructions fewer than a conditional move */
+    }
+    return n;
 }
 
 SHIM_INLINE int take_path(enum addsub_op op, BIGNUM *r, const BIGNUM *a, const BIGNUM *b, size_t n)

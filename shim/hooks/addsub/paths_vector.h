@@ -22,7 +22,7 @@
 VECTOR_PATHS(add, ADDSUB_ADD)
 VECTOR_PATHS(sub, ADDSUB_SUB)
 
-const struct vector_paths KERNEL_NAME(KERNEL, _paths) = {
+const struct any_paths KERNEL_NAME(KERNEL, _paths) = {
     {KERNEL_NAME(KERNEL, _equal_add), KERNEL_NAME(KERNEL, _equal_sub)},
     {KERNEL_NAME(KERNEL, _unequal_add), KERNEL_NAME(KERNEL, _unequal_sub)},
 };

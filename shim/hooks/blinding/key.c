@@ -4,7 +4,7 @@
 #include "kernels/wipe.h"
 #include "libcrypto/bignum.h"
 
-/* As deep as libcrypto's exponentiations go, whose assembly skips up to a page to align its frame.
+/* More than libcrypto's exponentiations take for a modulus of up to 8,192 bits.
  */
 enum { POWER_STACK_BYTES = 8192 };
 

@@ -27,12 +27,11 @@ static void *library = RTLD_DEFAULT, *ctx;
 #define NUMBER(role) ((uintptr_t)&numbers[role])
 
 struct call {
-    const char *name;
-    int lengths[E + 1]; /* by role */
-    int flags;          /* of each operand */
+    const char *name, *note;
     void (*adjust)(void);
     uintptr_t arguments[SNAPSHOT_ARGUMENTS];
-    const char *note;
+    int lengths[E + 1]; /* by role */
+    int flags;          /* of each operand */
     bool is_hidden;     /* it is the shim's own */
     bool holds_secrets; /* the caller has A in its registers, and only the stack is judged */
 };
@@ -146,7 +145,7 @@ static void sums_of(int na, int nb, int flags)
     }
 }
 
-/* Each path for a fixed length, and each loop and tail of the others. */
+/* Paths for fixed lengths, and each loop and tail of the others. */
 static const int sum_lengths[] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 16, 17, 24, 32, 48, 64, 95, 128, 135};
 
 static void sums(void)

@@ -49,7 +49,7 @@ static void fma_leave(const struct modmul *m, const struct modexp_term *terms, v
         memcpy(terms[i].result, context->limbs[i][RESULT], m->limbs * sizeof(uint64_t));
 }
 
-/* As a kernel's `arithmetic`, but for prepare, look_up and finish. */
+/* As a kernel's `arithmetic`, but for prepare, look_up and any finish. */
 static bool fma_arithmetic(struct modmul *m, const struct fma_shape *const *shapes, size_t limbs,
                            size_t moduli)
 {
