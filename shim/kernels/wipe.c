@@ -46,7 +46,7 @@ void wipe_registers_and_scratch(void *scratch, size_t bytes)
         explicit_bzero(scratch, bytes);
 }
 
-/* In C, a frame's padding would keep part of what was there. */
+/* In C, a frame's padding would keep part of what was there. `rep stos` is slow to start. */
 __asm__(".pushsection .text\n"
         ".globl wipe_stack\n"
         ".hidden wipe_stack\n"
@@ -56,11 +56,14 @@ __asm__(".pushsection .text\n"
         "    mov %rsp, %rdx\n"
         ".cfi_def_cfa_register %rdx\n"
         "    sub %rdi, %rsp\n"
-        "    mov %rdi, %rcx\n"
-        "    shr $3, %rcx\n"
-        "    mov %rsp, %rdi\n"
-        "    xor %eax, %eax\n"
-        "    rep stosq\n"
+        "    pxor %xmm0, %xmm0\n"
+        "    lea -8(%rdx), %rax\n" /* which the ABI aligns */
+        "    movq %xmm0, (%rax)\n"
+        "1:  movups %xmm0, -16(%rax)\n"
+        "    movups %xmm0, -32(%rax)\n"
+        "    sub $32, %rax\n"
+        "    cmp %rsp, %rax\n"
+        "    ja 1b\n"
         "    mov %rdx, %rsp\n"
         ".cfi_def_cfa_register %rsp\n"
         "    ret\n"

@@ -26,7 +26,7 @@ WIPE_INLINE uint64_t wipe_general_registers(uint64_t kept)
     return kept;
 }
 
-/* The two halves of wipe_after_call. The second takes a multiple of 8, and has no frame. */
+/* The two halves of wipe_after_call. */
 void wipe_registers_and_scratch(void *scratch, size_t bytes);
 void wipe_stack(size_t bytes);
 

@@ -182,7 +182,7 @@ def test_stack_use_is_small_and_leaves_no_secret(checker, kernel, build, most):
 
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_a_secret_left_on_the_stack_is_caught(tmp_path, kernel):
-    program = faulty(tmp_path, "modexp_residue.c", "gcc", "wipe.c", "rep stosq", "", "wipe.c")
+    program = faulty(tmp_path, "modexp_residue.c", "gcc", "wipe.c", "ja 1b", "", "wipe.c")
     assert numbers(program, row_of("modexp", kernel))[1] > 0
 
 

@@ -130,8 +130,8 @@ ZEROING_VECTORS = r"v?(pxor|xorps) +(%xmm\d+),\2"
             r"xor +(%r\d+d),\1",
             "differing_registers",
         ),
-        ("inverses", {"inverse": "on"}, "wipe_stack", "rep stos", "differing_stack"),
-        ("key_checks", {"blinding": "on"}, "wipe_stack", "rep stos", "differing_stack"),
+        ("inverses", {"inverse": "on"}, "wipe_stack", "movups", "differing_stack"),
+        ("key_checks", {"blinding": "on"}, "wipe_stack", "movups", "differing_stack"),
         (
             "key_checks",
             {"blinding": "on"},
