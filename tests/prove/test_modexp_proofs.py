@@ -66,7 +66,7 @@ FAULTS = {
         "a remainder is not congruent",
     ),
     "rounding left to the caller": (
-        *(AVX2, "modexp/avx2/kernel.c", "_mm_setcsr(OUR_MXCSR);", ""),
+        *(AVX2, "modexp/avx2/kernel.c", "_mm_setcsr(MXCSR_STEADY);", ""),
         "MXCSR",
     ),
     "no last subtraction": (
@@ -115,7 +115,6 @@ def test_a_lost_carry_that_a_million_random_trials_miss_is_not_proved(planted):
 
     sources = [
         *shim.glob("kernels/modexp/ifma/*.c"),
-        *shim.glob("kernels/modexp/wipe.c"),
         *shim.glob("kernels/*.c"),
     ]
     checker, source = shim / "trials", Path(__file__).with_name("random_products.c")

@@ -17,7 +17,7 @@ KEPT_APART = (
     *("limb_negated_inverse", "limb_zero_mask", "limbs_reduce_once", "limbs_add_masked"),
     *("limbs_subtract_product", "reciprocal_error", "divide_pair", "reduce_window"),
     *("fma_set_reciprocal", "fma_reduce_fully", "subtract_nearest_multiple"),
-    *("wipe_registers", "square", "ifma_multiply_pair"),
+    *("wipe_after_kernel", "mxcsr_steady", "mxcsr_restore", "square", "ifma_multiply_pair"),
 )
 SOURCES = {
     "ifma": ("modexp/ifma/*.c",),

@@ -43,7 +43,9 @@ def prove_product(shim, limbs):
         reduced.append(r)
 
     machine.hooks |= {"limb_negated_inverse": inverses, "limbs_reduce_once": limbs_reduce_once}
-    machine.hooks |= dict.fromkeys(("wipe_registers", "wipe_after_kernel"), lambda *_: None)
+    machine.hooks |= dict.fromkeys(
+        ("mxcsr_steady", "mxcsr_restore", "wipe_after_kernel"), lambda *_: None
+    )
     places = (memory.provide(x.digits, writable=False) for x in inputs)
     machine.call(described(machine)["run"], result, *places, limbs)
     require(reduced == [result], "the result may not be below the modulus")
