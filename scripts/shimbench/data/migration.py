@@ -24,7 +24,8 @@ UNSTORED: dict[str, Json] = {
             *([op, k] for k in ("avx512", "avx2", "sse42", "scalar") for op in ("add", "sub")),
             *([op, k] for op in ("inverse", "gcd") for k in ("avx2", "scalar")),
             ["modexp", "avx512"],
-        ]
+        ],
+        "rsa_sides": {},
     },
     "modexp": {"operations": ["sign", "decrypt"]},
     "patched": {"schedule": "interleaved"},

@@ -1,6 +1,7 @@
 """Welch's t-test of a fixed secret against random ones, from each round's moments."""
 
 import math
+import statistics
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -9,6 +10,8 @@ from shimbench.stats import Interval
 
 THRESHOLD = 4.5
 """Without a leak, one test in about 150,000 has a larger |t|."""
+THRESHOLD_CONFIDENCE = math.erf(THRESHOLD / math.sqrt(2))
+"""An interval at this confidence is as strict."""
 
 
 class Moments(NamedTuple):
@@ -37,6 +40,23 @@ class Moments(NamedTuple):
             self.fixed_variance / self.fixed_count + self.random_variance / self.random_count
         )
         return self.difference / math.sqrt(squared_error)
+
+
+def pooled(turns: Sequence[Moments]) -> Moments:
+    """The turns' means weigh alike in both classes, so a change of the host's speed cancels.
+
+    Each variance is the one that gives that mean its standard error.
+    """
+    both = [m for m in turns if m.fixed_count and m.random_count] or turns[:1]
+
+    def of_class(
+        counts: Sequence[float], means: Sequence[float], variances: Sequence[float]
+    ) -> tuple[float, float, float]:
+        errors = (v / (n or 1) for v, n in zip(variances, counts, strict=True))
+        return sum(counts), statistics.fmean(means), sum(counts) * sum(errors) / len(both) ** 2
+
+    columns = list(zip(*both, strict=True))
+    return Moments(*of_class(*columns[:3]), *of_class(*columns[3:]))
 
 
 def combined_t(rounds: Iterable[Moments]) -> float:

@@ -1,5 +1,5 @@
 /*
- * leakage.c's subjects "wrapper NAME BITS": the BN_add and BN_sub that the process has, which are
+ * The cases "wrapper NAME BITS": the BN_add and BN_sub that the process has, which are
  * stock's or a preloaded shim's, on numbers whose lengths depend on the secret.
  */
 #ifndef PROBES_LEAKAGE_WRAPPERS_H
@@ -7,8 +7,8 @@
 
 #include <openssl/bn.h>
 
-#include "../worker.h"
 #include "libcrypto/bignum.h"
+#include "secrets.h"
 
 enum { WRAPPER_LIMBS = 9, WRAPPER_ROOM = WRAPPER_LIMBS + 2 };
 
@@ -26,46 +26,48 @@ static BIGNUM wrapper_number(const uint64_t *limbs, int flags)
 }
 
 /* k + n + n, as ECDSA's ladder and DSA pad a nonce. The order has no flag. */
-static void wrapper_pad(const uint64_t *secret)
+static void wrapper_pad(size_t slot)
 {
-    const BIGNUM k = wrapper_number(secret, wrapper.flags), n = wrapper_number(wrapper.order, 0);
+    const BIGNUM k = wrapper_number(batch[slot].a, wrapper.flags);
+    const BIGNUM n = wrapper_number(wrapper.order, 0);
     BIGNUM once = {wrapper.results[0], 0, wrapper.limbs + 2, 0, k.flags}, twice = once;
     twice.d = wrapper.results[1];
     if (!BN_add(&once, &k, &n) || !BN_add(&twice, &once, &n))
         worker_fail("BN_add failed");
 }
 
-static void wrapper_subtract(const uint64_t *secret)
+static void wrapper_subtract(size_t slot)
 {
-    const BIGNUM k = wrapper_number(secret, wrapper.flags), n = wrapper_number(wrapper.order, 0);
+    const BIGNUM k = wrapper_number(batch[slot].a, wrapper.flags);
+    const BIGNUM n = wrapper_number(wrapper.order, 0);
     BIGNUM difference = {wrapper.results[0], 0, wrapper.limbs + 2, 0, k.flags};
     if (!BN_sub(&difference, &k, &n))
         worker_fail("BN_sub failed");
 }
 
-typedef void wrapper_call(const uint64_t *secret);
-
 /*
- * Sets the fixed secret, and returns the call. Two random secrets in three carry when the order is
+ * Sets the fixed secret and the call. Two random secrets in three carry when the order is
  * added, as on the Brainpool curves, and one in three is larger than it.
  */
-static wrapper_call *wrapper_choose(const char *name, size_t limbs, uint64_t *fixed)
+static void wrapper_choose(const char *name)
 {
+    const size_t limbs = secrets.limbs;
+    uint64_t *fixed = secrets.fixed.a;
     if (limbs < 2 || limbs > WRAPPER_LIMBS)
         worker_fail("a wrapper's size is 128 to 576 bits");
     wrapper.limbs = (int)limbs;
     wrapper.flags = strcmp(name, "unflagged") == 0 ? 0 : BN_FLG_CONSTTIME;
     memset(wrapper.order, 0xaa, sizeof wrapper.order);
     memset(fixed, 0x11, limbs * sizeof *fixed); /* never carries */
+    subject.call = wrapper_pad;
     if (strcmp(name, "short") == 0) {
         fixed[limbs - 1] = 0;
     } else if (strcmp(name, "difference") == 0) {
         memcpy(fixed + 1, wrapper.order + 1, (limbs - 1) * sizeof *fixed); /* leaves one limb */
-        return wrapper_subtract;
+        subject.call = wrapper_subtract;
     } else if (strcmp(name, "nonce") != 0 && wrapper.flags) {
         worker_fail("unknown subject");
     }
-    return wrapper_pad;
 }
 
 #endif

@@ -23,10 +23,11 @@ class Scale(NamedTuple):
     log_from: float = math.inf
     """The axis is logarithmic if its ends are further apart than this factor."""
     linear_to: float = 0
-    """Above zero, the axis is linear up to here and logarithmic beyond."""
+    """If not 0, the axis is linear this far either side of zero, and logarithmic beyond."""
 
     def label(self, quantity: str, log: bool) -> str:
-        remarks = ", ".join(filter(None, [self.unit, "log scale" * log]))
+        beyond = f" beyond ±{self.tick(self.linear_to)}" * bool(self.linear_to)
+        remarks = ", ".join(filter(None, [self.unit, f"log scale{beyond}" * log]))
         return quantity + f" ({remarks})" * bool(remarks)
 
     def is_log(self, low: float, high: float) -> bool:
@@ -42,7 +43,9 @@ class Scale(NamedTuple):
         marks = [*MaxNLocator(ticks, steps=[1, 2, 5, 10]).tick_values(low, high)]
         if self.linear_to:
             set_scale("symlog", linthresh=self.linear_to, linscale=0.7)
-            marks = [0, self.linear_to, *(10.0**power for power in range(1, 10))]
+            decades = sum(math.log10(max(abs(end) / self.linear_to, 1)) + 1 for end in (low, high))
+            steps_out = range(0, 12, math.ceil(decades / (ticks + 2)))
+            marks = [0, *(sign * self.linear_to * 10.0**n for n in steps_out for sign in (-1, 1))]
         elif self.is_log(low, high):
             set_scale("log")
             decades, first = math.log10(high / low), math.floor(math.log10(low))

@@ -29,6 +29,7 @@ LOOKS = {
     "blinding-effect": (ORANGE, "D"),
     "addsub-effect": (BLUE, "D"),
     "interaction": (PURPLE, "D"),
+    "ifma": (PURPLE, "h"),
     "avx512": (BLUE, "s"),
     "avx2": (SKY, "^"),
     "sse42": ("#8f6bd0", "v"),
