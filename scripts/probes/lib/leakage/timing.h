@@ -2,7 +2,7 @@
  * Times single calls, each on a fixed or a random secret by a coin toss, as dudect does.
  *
  * A turn prints, for each crop and each class (fixed first), the count, the mean in ns and the
- * variance. Then comes the difference between neighbouring calls, fixed minus random, in ns.
+ * variance. Then comes the shift between the classes, fixed minus random, in ns.
  */
 #ifndef PROBES_LEAKAGE_TIMING_H
 #define PROBES_LEAKAGE_TIMING_H
@@ -104,17 +104,15 @@ static void print_crops(size_t total, double ns_per_tick)
     }
 }
 
-/* Winsorised at the quartiles, or further out where those are near the median. */
-static double winsorised_mean(const int32_t *values, size_t total)
+/* The mean, once each value is clamped to near the median. */
+static double refined_median(const int32_t *values, size_t total)
 {
     static int32_t sorted[QUANTILE_SAMPLE];
     const size_t count = sorted_sample(sorted, values, total);
-    const int64_t middle = ((int64_t)sorted[(count - 1) / 2] + sorted[count / 2]) / 2;
-    const int64_t low = MIN(sorted[count / 4], middle - NEAR_MEDIAN);
-    const int64_t high = MAX(sorted[count - 1 - count / 4], middle + NEAR_MEDIAN);
+    const int64_t median = ((int64_t)sorted[(count - 1) / 2] + sorted[count / 2]) / 2;
     int64_t sum = 0;
     for (size_t i = 0; i < total; i++)
-        sum += MIN(MAX(values[i], low), high);
+        sum += MIN(MAX(values[i], median - NEAR_MEDIAN), median + NEAR_MEDIAN);
     return (double)sum / (double)total;
 }
 
@@ -130,23 +128,27 @@ static int64_t interrupted_from(size_t total, int random)
 }
 
 /*
- * In ticks, over successive calls of unlike class, which meet the host at one speed. A crop would
- * shrink a difference by a share that depends on the call's noise. This keeps a shift whole, so
- * that the differences of two calls can be compared.
+ * Hodges and Lehmann's estimate, in ticks: the median of all differences between a fixed and a
+ * random call of one batch, which meet the host at one speed. A crop would shrink a shift by a
+ * share that depends on the call's noise. This keeps it whole, so two calls' shifts can be
+ * compared.
  */
-static double neighbours_difference(size_t total)
+static double shift(size_t total)
 {
-    static int32_t differences[MAX_TIMINGS];
+    static int32_t differences[MAX_TIMINGS / 4 * BATCH];
     const int64_t limits[2] = {interrupted_from(total, 0), interrupted_from(total, 1)};
     size_t pairs = 0;
-    for (size_t i = 1; i < total; i++) {
-        if (i % BATCH == 0 || is_random[i] == is_random[i - 1])
-            continue;
-        const int32_t fixed = ticks[i - is_random[i]], random = ticks[i - !is_random[i]];
-        if (fixed < limits[0] && random < limits[1])
-            differences[pairs++] = fixed - random;
+    for (size_t first = 0; first < total; first += BATCH) {
+        int32_t classes[2][BATCH];
+        size_t counts[2] = {0, 0};
+        for (size_t i = first; i < first + BATCH; i++)
+            if (ticks[i] < limits[is_random[i]])
+                classes[is_random[i]][counts[is_random[i]]++] = ticks[i];
+        for (size_t fixed = 0; fixed < counts[0]; fixed++)
+            for (size_t random = 0; random < counts[1]; random++)
+                differences[pairs++] = classes[0][fixed] - classes[1][random];
     }
-    return pairs ? winsorised_mean(differences, pairs) : 0;
+    return pairs ? refined_median(differences, pairs) : 0;
 }
 
 static void take_turn(double warm_up_ns, double turn_ns)
@@ -163,7 +165,7 @@ static void take_turn(double warm_up_ns, double turn_ns)
         time_batch(total);
     double ns_per_tick = (worker_wall_ns() - start) / (double)(fenced_ticks() - start_ticks);
     print_crops(total, ns_per_tick);
-    printf(" %.6f", neighbours_difference(total) * ns_per_tick);
+    printf(" %.6f", shift(total) * ns_per_tick);
 }
 
 #endif

@@ -15,7 +15,7 @@ from shimbench.present.summary import Summary
 from shimbench.stats import welch
 from shimbench.stats.welch import Moments
 from shimbench.studies.leakage import rsa, subjects, summary
-from shimbench.studies.leakage.findings import CROPS, NEIGHBOURS
+from shimbench.studies.leakage.findings import CROPS, SHIFT
 from shimbench.studies.leakage.subjects import PLAIN, Subject, Test
 from shimbench.system import assets, children, machine
 from shimbench.system.configs import Target
@@ -25,7 +25,7 @@ LONGEST_TURN = 0.05
 RSA_WEIGHT = 3
 """Its calls are the longest, so it gets this many times the --seconds of another row."""
 METRICS = dict.fromkeys(CROPS, Metric("count, mean ns and variance: fixed, then random")) | {
-    NEIGHBOURS: Metric("ns, fixed minus random"),
+    SHIFT: Metric("ns, fixed minus random"),
     rsa.COUNTS: Metric("private operations, then requests for random bytes"),
 }
 
@@ -99,7 +99,7 @@ def _samples(subject: Subject, replies: list[list[float]]) -> Iterator[Sample]:
         turns = [Moments(*reply[width * i : width * (i + 1)]) for reply in replies]
         yield Sample(config, case, crop, welch.pooled(turns))
     differences, *counts = zip(*(reply[width * len(CROPS) :] for reply in replies), strict=True)
-    yield Sample(config, case, NEIGHBOURS, [statistics.fmean(differences)])
+    yield Sample(config, case, SHIFT, [statistics.median(differences)])
     if counts:
         yield Sample(config, case, rsa.COUNTS, [round(sum(column)) for column in counts])
 

@@ -14,10 +14,10 @@ from shimbench.studies.leakage import subjects
 from shimbench.studies.leakage.subjects import RSA, Role, Subject, Test
 
 CROPS = ("all", "fastest_99_percent", "fastest_90_percent", "fastest_50_percent")
-NEIGHBOURS = "neighbours"
+SHIFT = "shift"
 """With the crops before it, the metrics in the order of the probe's reply."""
 USUAL_CROP = "fastest_90_percent"
-"""Gives a call's time, and its difference in a run that did not pair neighbours."""
+"""Gives a call's time, and its difference in a run that stored no shifts."""
 
 
 class Verdict(StrEnum):
@@ -73,7 +73,7 @@ class Finding:
 
     @property
     def verdict(self) -> Verdict | None:
-        return self.comparison and self.comparison.verdict
+        return self.comparison.verdict if self.comparison else None
 
     @property
     def fault(self) -> str | None:
@@ -91,10 +91,9 @@ def of(run: Run) -> list[Finding]:
     found = [
         _alone(run, test, subject)
         for test in subjects.tests(run.settings)
-        for subject in test.subjects
-        if run.has(subject.config, subject.case, CROPS[0])
+        for subject in _timed(run, test)
     ]
-    if NEIGHBOURS not in run.metrics:
+    if SHIFT not in run.metrics:
         return found
     confidence = stats.corrected(len(ours(found)))
     return [_compared(run, finding, found, confidence) for finding in found]
@@ -102,6 +101,12 @@ def of(run: Run) -> list[Finding]:
 
 def ours(findings: Sequence[Finding]) -> list[Finding]:
     return [finding for finding in findings if finding.subject.role is Role.OURS]
+
+
+def _timed(run: Run, test: Test) -> list[Subject]:
+    """None, if the CPU has no kernel to put beside stock's call."""
+    timed = [s for s in test.subjects if run.has(s.config, s.case, CROPS[0])]
+    return timed if any(s.role is not Role.STOCK for s in timed) else []
 
 
 def _alone(run: Run, test: Test, subject: Subject) -> Finding:
@@ -113,9 +118,9 @@ def _alone(run: Run, test: Test, subject: Subject) -> Finding:
     largest_t = max(abs(welch.combined_t(rounds[crop])) for crop in CROPS)
     signal = largest_t > welch.THRESHOLD
     difference, metric = welch.difference(rounds[USUAL_CROP]), USUAL_CROP
-    if NEIGHBOURS in run.metrics:
+    if SHIFT in run.metrics:
         differences = _differences(run, subject)
-        difference, metric = stats.mean(differences), NEIGHBOURS
+        difference, metric = stats.mean(differences), SHIFT
         signal = signal or stats.mean(differences, welch.THRESHOLD_CONFIDENCE).excludes(0)
     timings = round(sum(m.fixed_count + m.random_count for m in rounds[CROPS[0]]))
     nanoseconds = statistics.fmean(m.random_mean for m in rounds[USUAL_CROP])
@@ -123,7 +128,7 @@ def _alone(run: Run, test: Test, subject: Subject) -> Finding:
 
 
 def _differences(run: Run, subject: Subject) -> list[float]:
-    return [ns for (ns,) in run.samples[Key(subject.config, subject.case, NEIGHBOURS)].values()]
+    return [ns for (ns,) in run.samples[Key(subject.config, subject.case, SHIFT)].values()]
 
 
 def _compared(run: Run, finding: Finding, found: list[Finding], confidence: float) -> Finding:

@@ -44,8 +44,9 @@ def _passes(settings: Json) -> list[tuple[int, Group]]:
 def prove(session: Session, turns: Turns) -> None:
     configs = {config.name: config for config in session.configs}
     for bits in session.settings["bits"]:
-        command = [assets.probe(turns.probe), "--make-keys", session.scratch, str(bits)]
-        children.run(command, follow(configs[PLAIN], configs[PLAIN].environment()), timeout=300)
+        probe = assets.probe(turns.probe)
+        env = follow(configs[PLAIN], configs[PLAIN].environment())
+        children.run([probe, "--make-keys", session.scratch, str(bits)], env, timeout=300)
     for name in session.settings["rsa_sides"]:
         for bits, group in _passes(session.settings):
             cases = [subjects.rsa_case(group, secret, bits) for secret in subjects.RSA_INPUTS]

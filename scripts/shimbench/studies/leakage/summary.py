@@ -19,8 +19,9 @@ TIMED = (
 )
 CROPPED = "The difference is that of the fastest 90%, with Student's t interval over rounds."
 PAIRED = (
-    "The difference is the winsorised mean over neighbouring calls of unlike class, with Student's "
-    "t interval over rounds. The shim's calls and stock's took turns in random order, on the same "
+    "The difference is the median over all pairs of a fixed and a random call in a batch of 16 "
+    "(Hodges and Lehmann), with Student's t interval over rounds. "
+    "The shim's calls and stock's took turns in random order, on the same "
     "secrets. The excess is the size of the shim's difference less that of stock's, paired by "
     "round. In the test of keys, each timed call was the second use of a new RSA object."
 )
@@ -37,7 +38,7 @@ VERDICT = (
 
 def of(run: Run) -> Summary:
     found = findings.of(run)
-    paired = findings.NEIGHBOURS in run.metrics
+    paired = findings.SHIFT in run.metrics
     signal = SIGNAL.format(", or a difference as unlikely by chance" * paired)
     return Summary(
         words.headline(found),
