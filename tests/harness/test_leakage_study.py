@@ -1,127 +1,229 @@
-"""The leakage study: its statistics on made-up timings, and one short real run."""
+"""The leakage study's verdicts on made-up runs, its proofs, and one short real run."""
 
 import json
+import re
+import statistics
 
 import numpy as np
 import pytest
-from harness_support import shimbench, simulated_run
+from harness_support import ROOT, shimbench, simulated_run
 from msgspec.structs import replace
-from scipy import stats
 
+from shimbench import catalogue
 from shimbench.data import store
 from shimbench.data.model import Sample
-from shimbench.stats import welch
-from shimbench.studies.leakage import CONFIG, CROPS, STUDY
-from shimbench.studies.leakage import CONTROLS as CONTROL_LABELS
+from shimbench.errors import MeasurementError
+from shimbench.report import draw
+from shimbench.studies.leakage import METRICS, STUDY, findings, rsa, subjects
+from shimbench.studies.leakage.findings import CROPS, SHIFT, Verdict
+from shimbench.studies.leakage.subjects import PLAIN, Group, Role
 
-SUBJECTS = [
-    [operation, kernel] for operation in ("add", "sub", "gcd") for kernel in ("avx2", "scalar")
-]
-
-
-def moments(fixed, random):
-    return welch.Moments(*(x for v in (fixed, random) for x in (len(v), v.mean(), v.var(ddof=1))))
-
-
-def test_t_is_welchs():
-    rng = np.random.default_rng(1)
-    fixed, random = rng.normal(50, 1, 300), rng.normal(51, 4, 500)
-    expected = stats.ttest_ind(fixed, random, equal_var=False).statistic
-    assert moments(fixed, random).t == pytest.approx(expected)
-    assert welch.combined_t([moments(fixed, random)] * 4) == pytest.approx(2 * expected)
+SETTINGS = {
+    "bits": [2048],
+    "seconds": 1,
+    "subjects": [[job, kernel] for job in ("add", "sub", "gcd") for kernel in ("avx2", "scalar")],
+    "rsa_sides": {"fast": "SHIM_FAST"},
+}
+ROUNDS = 20
+SPREAD = statistics.stdev(range(ROUNDS))
+BRANCH = (PLAIN, "leaky branch 2048")
+SUB, STOCK_SUB = (PLAIN, "sub avx2 2048"), (PLAIN, "sub stock 2048")
 
 
-def test_a_crop_that_leaves_no_spread_or_one_class_counts_for_nothing():
-    no_spread, one_class = welch.Moments(9, 20, 0, 9, 20, 0), welch.Moments(9, 20, 1, 0, 0, 0)
-    assert welch.combined_t([no_spread, one_class]) == 0
-    assert welch.difference([one_class]) is None
+def run_with(leaks, noise=None):
+    """On a host that changes speed. Each subject's rounds have exactly its leak as their mean.
+
+    Leaky controls leak 1 ns, and the rounds' deviation is 0.05 ns, unless these say otherwise.
+    """
+    run = simulated_run(rounds=0)
+    run = replace(run, study="leakage", settings=SETTINGS, metrics=METRICS)
+    run.configs["fast"] = run.configs["defaults"]
+    rng, series = np.random.default_rng(2), {}
+    for test in subjects.tests(SETTINGS):
+        for config, case, role, _ in test.subjects:
+            errors = (rng.permutation(ROUNDS) - (ROUNDS - 1) / 2) / SPREAD
+            deviation = (noise or {}).get((config, case), 0.05)
+            leak = leaks.get((config, case), float(role is Role.LEAKY))
+            series[config, case] = leak + deviation * errors, 500 * deviation**2
+    for index, host in enumerate([20, 40] * (ROUNDS // 2)):
+        samples = []
+        for key, (shifts, variance) in series.items():
+            moments = [1000, host + shifts[index], variance, 1000, host, variance]
+            samples += [Sample(*key, crop, moments) for crop in CROPS]
+            samples.append(Sample(*key, SHIFT, [shifts[index]]))
+        run.add_round(samples)
+    return run
 
 
-def summary_with(leaks, wrappers=()):
-    """Of a run on a host that changes speed, with a leak of 0.2 ns in these subjects."""
-    settings = {"bits": [2048], "seconds": 1, "subjects": SUBJECTS}
-    run = replace(simulated_run(rounds=0), study="leakage", settings=settings)
-    rng = np.random.default_rng(2)
-    for host in [20, 40] * 5:
-        for_round = []
-        for subject in map(" ".join, [*SUBJECTS, *CONTROL_LABELS]):
-            fixed, random = rng.normal(host, 1, (2, 1000))
-            values = moments(fixed + 0.2 * (subject in leaks), random)
-            for_round += [Sample(CONFIG, f"{subject} 2048", crop, values) for crop in CROPS]
-        for config, case, leak in wrappers:
-            fixed, random = rng.normal(host, 1, (2, 1000))
-            for_round += [Sample(config, case, c, moments(fixed + leak, random)) for c in CROPS]
-        run.add_round(for_round)
-    return STUDY.summarise(run)
+def finding(run, key):
+    return next(f for f in findings.of(run) if f.subject[:2] == key)
 
 
-CONTROLS = {"leaky branch", "leaky stock"}
-
-
-def test_no_signal_is_not_called_constant_time():
-    summary = summary_with(CONTROLS)
-    assert summary.headline.startswith("No timing signal in any of 6")
+def test_no_finding_is_called_neither_equal_nor_constant_time():
+    summary = STUDY.summarise(run_with({}))
+    assert "more than stock in none of 20 tests, and less in 0, with 20 unres" in summary.headline
+    assert re.search(r"excess in RSA's private operation is at most 0\.0\d+ ns", summary.headline)
+    assert summary.headline.endswith("in 0, and stock in 0. The leaky controls were caught.")
     assert "does not prove constant time" in summary.notes[0]
     assert summary.warnings == []
 
 
-def test_a_planted_leak_is_named_and_measured():
-    summary = summary_with({*CONTROLS, "sub avx2"})
-    assert "signal in 1 of 6 tests: sub, avx2." in summary.headline
-    (estimate,) = (e for e in summary.estimates if e.case == "sub avx2 2048")
-    assert estimate.interval.excludes(0)
-    assert estimate.interval.value == pytest.approx(0.2, abs=0.05)
+@pytest.mark.parametrize(
+    ("ours", "stock", "verdict"),
+    [
+        (0.5, 0, Verdict.LARGER),
+        (-0.5, 0.2, Verdict.LARGER),
+        (0.2, -0.5, Verdict.SMALLER),
+        (0.5, 0.5, Verdict.UNRESOLVED),
+        (-0.5, 0.5, Verdict.UNRESOLVED),
+    ],
+)
+def test_the_verdict_is_on_the_sizes(ours, stock, verdict):
+    found = finding(run_with({SUB: ours, STOCK_SUB: stock}), SUB)
+    assert (found.signal, found.verdict) == (True, verdict)
+    assert found.difference.value == pytest.approx(ours)
+    assert found.comparison.excess.value == pytest.approx(abs(ours) - abs(stock))
 
 
-def test_of_many_signals_one_is_named():
-    summary = summary_with({*CONTROLS, "add avx2", "sub avx2", "gcd avx2", "gcd scalar"})
-    strongest = max(summary.figures[""].marks[:6], key=lambda mark: mark.value.value)
-    assert f"signal in 4 of 6 tests, strongest in {strongest.row}." in summary.headline
+def test_a_signal_of_ours_is_not_larger_because_noise_hides_stocks():
+    found = finding(run_with({SUB: 0.5}, noise={STOCK_SUB: 5}), SUB)
+    assert (found.signal, found.comparison.stock.signal) == (True, False)
+    assert found.verdict is Verdict.UNRESOLVED
 
 
-@pytest.mark.parametrize("leaks", [set(), {"sub avx2"}])
-@pytest.mark.parametrize("clock", ["clock avx512", "clock avx2"])
-def test_a_clock_that_follows_the_data_is_named_and_excuses_no_kernel(leaks, clock):
-    plain, moved = (summary_with(CONTROLS | leaks | more) for more in (set(), {clock}))
-    assert "CPU alone" not in plain.headline
-    assert moved.headline.replace(" The CPU alone shows one, with no kernel.", "", 1) == (
-        plain.headline
-    )
-    assert moved.headline != plain.headline
+def test_the_verdict_allows_for_the_number_of_comparisons():
+    found = finding(run_with({SUB: 0.033}, noise={STOCK_SUB: 0}), SUB)
+    assert found.comparison.excess.excludes(0)
+    assert found.verdict is Verdict.UNRESOLVED
+
+
+@pytest.mark.parametrize(
+    ("key", "label", "figure"),
+    [
+        (SUB, "sub, avx2", "kernels"),
+        (("defaults", "wrapper nonce 256"), "nonce padding, 256 bits, shim", "kernels"),
+        (("fast", "rsa-unblinded one 2048"), "unblinded RSA, base 1, SHIM_FAST", ""),
+    ],
+)
+def test_a_planted_excess_is_in_the_headline_a_table_and_a_figure(key, label, figure):
+    summary = STUDY.summarise(run_with({key: -0.5}))
+    assert "the shim leaks more than stock in 1 of 20 tests" in summary.headline
+    assert f"More in {label}, by +0.500 [+0.4" in summary.headline
+    larger = [row for table in summary.tables for row in table.texts if "larger" in row]
+    assert [label.endswith(row[0]) for row in larger] == [True, False, False]  # and two controls
+    assert "found in 1 of 10 tests" in summary.figures[figure].title
+    assert "−0.500, larger" in [mark.text for mark in summary.figures[figure].marks]
+    assert all(draw.title_lines(c.title)[1] == draw.TITLE_POINTS for c in summary.figures.values())
+    (excess,) = (e for e in summary.estimates if (e.subject, e.case) == key and e.metric != SHIFT)
+    assert excess.interval.value == pytest.approx(0.5)
+
+
+def test_stocks_leak_does_not_count_against_the_shim():
+    headline = STUDY.summarise(run_with({(PLAIN, "wrapper nonce 256"): 0.5})).headline
+    assert "in none of 20 tests, and less in 1," in headline
+    assert "a timing signal in 0, and stock in 1." in headline
+
+
+@pytest.mark.parametrize("clock", ["clock avx512 2048", "clock avx2 2048"])
+def test_a_clock_that_follows_the_data_is_named_and_excuses_no_kernel(clock):
+    plain, moved = (STUDY.summarise(run_with({SUB: 1, (PLAIN, clock): ns})) for ns in (0, 1))
+    remark = " The CPU alone shows a signal, with no kernel."
+    assert remark in moved.headline
+    assert moved.headline.replace(remark, "") == plain.headline
     assert moved.warnings == []
 
 
 @pytest.mark.parametrize(
-    ("config", "headline"), [(CONFIG, "No timing signal"), ("defaults", "A timing signal in 1 of")]
+    ("leaks", "fault"),
+    [
+        ({BRANCH: 0}, "one branch on a carry gave no signal"),
+        ({(PLAIN, "null scalar 2048"): 1}, "random against random gave a signal"),
+        ({("fast", "rsa-blinded null 2048"): 1}, "random RSA keys gave a signal"),
+        ({(PLAIN, "leaky none 2048"): 1}, "carry was not found to leak more"),
+        ({(PLAIN, "rsa-blinded unplanted 2048"): 1}, "delay in RSA was not found to leak more"),
+    ],
 )
-def test_a_leak_in_a_wrapper_counts_against_the_shim_only_if_it_is_the_shims(config, headline):
-    summary = summary_with(CONTROLS, [(config, "wrapper nonce 256", 0.2)])
-    assert summary.headline.startswith(headline)
-    assert summary.tables[0].texts[-1][-1] == "signal"
+def test_a_failed_control_makes_the_run_inconclusive(leaks, fault):
+    summary = STUDY.summarise(run_with(leaks))
+    (warning,) = summary.warnings
+    assert fault in warning
+    titles = [chart.title for chart in summary.figures.values()]
+    assert all(text.startswith("Inconclusive") for text in [summary.headline, *titles])
 
 
-@pytest.mark.parametrize("leaks", [{"leaky stock"}, {*CONTROLS, "null scalar"}])
-def test_a_failed_control_makes_the_run_inconclusive(leaks):
-    summary = summary_with(leaks)
-    assert summary.headline.startswith("Inconclusive")
-    assert len(summary.warnings) == 1
+def test_a_run_without_stock_rows_says_so_and_keeps_its_signals():
+    run = run_with({SUB: 1})
+    run.settings = SETTINGS | {"rsa_sides": {}}
+    run.metrics = {crop: METRICS[crop] for crop in CROPS}
+    summary = STUDY.summarise(run)
+    assert summary.headline.startswith("A timing signal in 1 of 10 tests: sub, avx2. This run's")
+    assert "no stock rows to compare with" in summary.headline
+    assert list(summary.figures) == [""]
 
 
-def test_a_real_run_times_every_kernel_and_control(tmp_path):
+@pytest.mark.parametrize(
+    "folder", sorted(ROOT.glob("results/*/leakage")), ids=lambda p: p.parent.name
+)
+def test_a_stored_run_shows_each_row_of_the_shims_and_says_whether_it_has_stocks(folder):
+    report = catalogue.load(folder)
+    timed = {key[:2] for key in report.run.samples if " stock " not in key.case}
+    assert timed <= {(e.subject, e.case) for e in report.summary.estimates}
+    has_stock = report.run.has(PLAIN, "modexp stock 2048", CROPS[0])
+    assert ("no stock rows" in report.summary.headline) != has_stock
+
+
+@pytest.mark.parametrize(
+    ("group", "blinded", "modexp", "fault"),
+    [
+        (Group.BLINDED, 9, ("auto", "avx2", 9), None),
+        (Group.UNBLINDED, 0, ("auto", "off", 0), None),
+        (Group.BLINDED, 8, ("auto", "avx2", 9), "8 of 9 operations with blinded keys"),
+        (Group.UNBLINDED, 1, ("auto", "avx2", 9), "1 of 9 operations with unblinded keys"),
+        (Group.BLINDED, 9, ("auto", "avx2", 8), "avx2 served 8 of 9"),
+        (Group.BLINDED, 9, ("avx512", "ifma", 9), "kernel is ifma, not avx512"),
+    ],
+)
+def test_counts_that_contradict_an_rsa_row_are_a_fault(group, blinded, modexp, fault):
+    report = {
+        "blinding": {"private_ops": 9, "blinded_ops": blinded},
+        "modexp": dict(zip(("mode", "kernel", "calls"), modexp, strict=True)),
+    }
+    found = rsa.report_fault(report, group)
+    assert fault in found if fault else found is None
+
+
+@pytest.mark.parametrize(
+    ("group", "right", "wrong"), [(Group.BLINDED, 3, 2), (Group.UNBLINDED, 0, 1)]
+)
+def test_draws_that_contradict_the_blinding_refuse_the_run(group, right, wrong):
+    rsa.require_blinding(group, "stock", [65, right])
+    with pytest.raises(MeasurementError, match="did not take effect in 'stock'"):
+        rsa.require_blinding(group, "stock", [65, wrong])
+
+
+def test_a_real_run_puts_stock_beside_every_kernel_and_proves_rsa(tmp_path):
     out = tmp_path / "run"
-    result = shimbench("run", "leakage", "--rounds", 2, "--seconds", 0.002, "--out", out)
+    result = shimbench("run", "leakage", "--rounds", 2, "--seconds", 0.001, "--out", out)
     assert result.returncode == 0, result.stderr
-    assert "stock BN_mod_inverse" in (out / "leakage.svg").read_text()
+    assert "Blinding off" in (out / "leakage.svg").read_text()
+    assert "stock BN_mod_inverse" in (out / "leakage-kernels.svg").read_text()
     assert json.loads(shimbench("report", out, "--json").stdout)["runs"][0]["estimates"]
-    rows = {row[0] for row in STUDY.summarise(store.load(out)).tables[0].texts}
-    assert CONTROL_LABELS["leaky", "stock"] in rows
-    assert {"nonce padding, 384 bits, shim", "nonce padding, 384 bits, stock"} <= rows
-    served = {proof.config: proof.report for proof in store.load(out).proofs}
-    assert served[CONFIG] is None
+    run = store.load(out)
+    ours = findings.ours(findings.of(run))
+    assert all(f.comparison.excess.bounds for f in ours)
+    assert run.reports(PLAIN) == [{}]
+    (defaults,) = run.reports("defaults")
+    assert defaults["addsub"]["calls"] > 0
+    running = {
+        family: {kernel["name"] for kernel in kernels if kernel["runs"]}
+        for family, kernels in defaults["kernels"].items()
+    }
     for family, operation in [("addsub", "add"), ("inverse", "GCD"), ("modexp", "exponentiation")]:
-        running = [k["name"] for k in served["defaults"]["kernels"][family] if k["runs"]]
-        assert {f"{operation}, {name}" for name in running} <= rows
-    assert served["defaults"]["addsub"]["calls"] > 0
+        assert {f"{operation}, {name}" for name in running[family]} <= {f.label for f in ours}
+    sides = run.settings["rsa_sides"]
+    counts = [report["modexp"] for side in sides for report in run.reports(side)]
+    assert {each["kernel"] for each in counts if each["calls"]} == running["modexp"]
+    assert sum(f.test.group in subjects.RSA for f in ours) == 10 * len(sides)
 
 
 @pytest.mark.parametrize("flags", [("--bits", "512"), ("--shim", __file__)])

@@ -11,8 +11,6 @@
 #include "../seeded_rand.h"
 #include "rsa_keys.h"
 
-enum { PLANTED_MULTIPLIES = 4096 };
-
 static struct {
     bool blinded;
     int bytes;
@@ -76,12 +74,13 @@ static void rsa_call_key(size_t slot)
     rsa_operate(rsa.own_keys[slot], batch[slot].a);
 }
 
-/* A control: the fixed base costs about 12,000 cycles more. "unplanted" is stock's side of it. */
+/* A control: the fixed base costs about 1% of stock's call more. "unplanted" is stock's side. */
 static void rsa_call_planted_var(size_t slot)
 {
     rsa_call_chosen(slot);
     uint64_t chain = 3;
-    for (int i = 0; batch[slot].a[1] == secrets.fixed.a[1] && i < PLANTED_MULTIPLIES; i++)
+    const size_t n = secrets.limbs;
+    for (size_t i = 0; batch[slot].a[1] == secrets.fixed.a[1] && i < n * n * n / 4; i++)
         __asm__ volatile("imul %0, %0" : "+r"(chain) : : "cc");
 }
 

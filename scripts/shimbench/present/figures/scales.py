@@ -44,8 +44,9 @@ class Scale(NamedTuple):
         if self.linear_to:
             set_scale("symlog", linthresh=self.linear_to, linscale=0.7)
             decades = sum(math.log10(max(abs(end) / self.linear_to, 1)) + 1 for end in (low, high))
-            steps_out = range(0, 12, math.ceil(decades / (ticks + 2)))
-            marks = [0, *(sign * self.linear_to * 10.0**n for n in steps_out for sign in (-1, 1))]
+            outward = range(0, 12, math.ceil(decades / (ticks + 2)))
+            marks = [0, *(sign * self.linear_to * 10.0**n for n in outward for sign in (-1, 1))]
+            marks = [mark for mark in marks if -10 * abs(low) <= mark <= 10 * abs(high)]
         elif self.is_log(low, high):
             set_scale("log")
             decades, first = math.log10(high / low), math.floor(math.log10(low))

@@ -22,6 +22,7 @@ from shimbench.system.configs import Target
 
 TURNS = Turns("leakage", [subjects.UNFLAGGED], keyed=True)
 LONGEST_TURN = 0.05
+"""Seconds, at 2048 bits. It grows as an exponentiation's time does."""
 RSA_WEIGHT = 3
 """Its calls are the longest, so it gets this many times the --seconds of another row."""
 METRICS = dict.fromkeys(CROPS, Metric("count, mean ns and variance: fixed, then random")) | {
@@ -50,7 +51,8 @@ class Leakage(Study):
         }
         plain = target.plain(PLAIN, "stock, and the shim's kernels")
         configs = [plain, target.defaults(), *sides.values()]
-        return Plan(configs, dict(METRICS), settings, rounds=20, time_limit=180)
+        time_limit = 240 * sum(bits) / MAIN_BITS
+        return Plan(configs, dict(METRICS), settings, rounds=20, time_limit=time_limit)
 
     def prove(self, session: Session) -> None:
         """The probe calls the kernels by name, so only the wrappers and RSA need a proof."""
@@ -75,7 +77,7 @@ def _take_turns(
     """Each subject's replies. In one pass, all get the same secrets."""
     blinding = subjects.rsa_group(test.subjects[0].case)
     seconds = session.settings["seconds"] * (RSA_WEIGHT if blinding else 1)
-    passes = math.ceil(seconds / LONGEST_TURN)
+    passes = math.ceil(seconds / LONGEST_TURN / (test.bits / MAIN_BITS) ** 3)
     warm_up = max(seconds / passes / 20, machine.clock_recovery())
     replies: dict[Subject, list[list[float]]] = {}
     for _ in range(passes):

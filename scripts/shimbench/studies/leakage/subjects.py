@@ -8,7 +8,7 @@ from enum import Enum, StrEnum, auto
 from typing import NamedTuple
 
 from shimbench.data.config_names import DEFAULTS, STOCK
-from shimbench.data.model import Json
+from shimbench.data.model import MAIN_BITS, Json
 
 PLAIN = "kernels"
 """The configuration without the shim: stock's calls, and the kernels that the probe links."""
@@ -72,6 +72,7 @@ class Test(NamedTuple):
     group: Group
     label: str
     subjects: list[Subject]
+    bits: int = MAIN_BITS
 
     def name(self, subject: Subject) -> str:
         """Within the group."""
@@ -94,7 +95,7 @@ def tests(settings: Json) -> Iterator[Test]:
             *_kernels(settings["subjects"], bits),
             *_controls(settings["rsa_sides"], bits),
         ):
-            yield test._replace(label=test.label + size)
+            yield test._replace(label=test.label + size, bits=bits)
     for case, label in WRAPPERS.items():
         sides = [Subject(DEFAULTS, case, Role.OURS, "shim"), _stock(case)]
         yield Test(Group.WRAPPERS, label, sides)
