@@ -124,7 +124,7 @@ def test_stocks_leak_does_not_count_against_the_shim():
     assert "a timing signal in 0, and stock in 1." in headline
 
 
-@pytest.mark.parametrize("clock", ["clock avx512 2048", "clock avx2 2048"])
+@pytest.mark.parametrize("clock", ["clock avx512 2048", "clock avx2 2048", "clock bursts 2048"])
 def test_a_clock_that_follows_the_data_is_named_and_excuses_no_kernel(clock):
     plain, moved = (STUDY.summarise(run_with({SUB: 1, (PLAIN, clock): ns})) for ns in (0, 1))
     remark = " The CPU alone shows a signal, with no kernel."

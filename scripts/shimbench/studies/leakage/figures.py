@@ -16,7 +16,7 @@ AXIS = "Time of a call on the fixed secret, minus that on random ones"
 SCALE = Scale(unit="ns", origin=0)
 WIDE_SCALE = SCALE._replace(linear_to=0.1)
 DECIDED = ' "Larger" and "smaller" are against stock, and allow for the number of comparisons.'
-UNRESOLVED = " A row of the shim's without a verdict is unresolved, which does not mean equal."
+UNRESOLVED = " A row without a verdict is unresolved: it may still differ."
 LOOKS = {
     "SHIM_FAST": FAST,
     "shim": DEFAULTS,
@@ -60,6 +60,8 @@ def _marks(finding: Finding, row: str, series: str = "", heading: str = "") -> l
     text = words.nanoseconds(finding.difference, with_bounds=False)
     if finding.verdict in (Verdict.LARGER, Verdict.SMALLER):
         text += f", {finding.verdict}"
+    elif finding.signal and finding.subject.role is Role.OURS and not finding.comparison:
+        text += ", signal"
     side = finding.subject.side
     look = LOOKS.get(side or finding.subject.role, side)
     return [Mark(row, finding.difference, look, series=series, text=text, heading=heading)]

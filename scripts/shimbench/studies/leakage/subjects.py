@@ -144,3 +144,4 @@ def _controls(rsa_sides: dict[str, str], bits: int) -> Iterator[Test]:
     label = "the CPU alone: a fixed number of cycles"
     yield _control(label, PLAIN, f"clock avx512 {bits}", Role.CLOCK)
     yield _control("the CPU alone, on 256 bits", PLAIN, f"clock avx2 {bits}", Role.CLOCK)
+    yield _control("the CPU alone, in bursts", PLAIN, f"clock bursts {bits}", Role.CLOCK)
