@@ -151,6 +151,14 @@ def test_a_failed_control_makes_the_run_inconclusive(leaks, fault):
     assert all(text.startswith("Inconclusive") for text in [summary.headline, *titles])
 
 
+def test_one_round_gives_no_verdict():
+    run = run_with({SUB: 1})
+    run.samples = {key: {0: series[0]} for key, series in run.samples.items()}
+    summary = STUDY.summarise(run)
+    assert summary.headline.startswith("Too few rounds to say")
+    assert all("too few rounds" in chart.title for chart in summary.figures.values())
+
+
 def test_a_run_without_stock_rows_says_so_and_keeps_its_signals():
     run = run_with({SUB: 1})
     run.settings = SETTINGS | {"rsa_sides": {}}

@@ -82,8 +82,11 @@ class Finding:
             return "gave a signal"
         if self.subject.role is Role.LEAKY and not self.signal:
             return "gave no signal"
-        if self.subject.role is Role.LEAKY and self.verdict not in (None, Verdict.LARGER):
-            return "was not found to leak more than stock"
+        if self.subject.role is Role.LEAKY and self.verdict in (
+            Verdict.UNRESOLVED,
+            Verdict.SMALLER,
+        ):
+            return "was not found to leak more than stock, as happens with few rounds"
         return None
 
 
