@@ -4,6 +4,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from algebra.identities import Number, any_number
 from claims import division, fma, ifma, limbs, lone, modexp
 from claims.claim import claim
 from interpreter.ir import UnprovedError
@@ -23,6 +24,12 @@ def test_the_smallest_shapes_and_all_that_they_rest_on_are_proved():
     assert {AVX512, claim(division.prove_reciprocal), claim(limbs.prove_negated_inverse)} < set(
         found
     )
+
+
+def test_a_numbers_range_narrows_its_digits_past_a_term_that_stands_twice():
+    low, middle, top = any_number(3, 8, -127, 127).digits
+    assert Number([low, middle, top, top], 8).within(-100, 100).digits == [low, 0, 0, 0]
+    assert (low.low, low.high) == (-100, 100)
 
 
 def test_a_kernel_without_claims_is_not_passed_over():

@@ -4,8 +4,7 @@
 #include "kernels/wipe.h"
 #include "libcrypto/bignum.h"
 
-/* More than libcrypto's exponentiations take for a modulus of up to 8,192 bits.
- */
+/* More than libcrypto's exponentiations take for a modulus of up to 8,192 bits. */
 enum { POWER_STACK_BYTES = 8192 };
 
 static const BIGNUM *part(const struct libcrypto *lib, const RSA *rsa, const char *getter)

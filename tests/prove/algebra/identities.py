@@ -55,12 +55,12 @@ class Number:
 
     def within(self, low, high):
         """Narrows the digits, given that the number lies in this range."""
-        parts = self.parts()
-        least, most = (sum(w * interval(digit)[end] for w, digit in parts) for end in (0, 1))
-        for weight, digit in reversed(parts):
+        # One term may stand in several places, and is narrowed at the first.
+        parts = [(weight, digit, interval(digit)) for weight, digit in self.parts()]
+        least, most = (sum(w * before[end] for w, _, before in parts) for end in (0, 1))
+        for weight, digit, before in reversed(parts):
             if isinstance(digit, Term):
-                before = interval(digit)
-                least, most = least - weight * digit.low, most - weight * digit.high
+                least, most = least - weight * before[0], most - weight * before[1]
                 digit.narrow(-((most - low) // weight), (high - least) // weight)
                 least, most = least + weight * digit.low, most + weight * digit.high
                 for term in (digit.products or {}).values() if settled(digit) == 0 else ():
