@@ -27,7 +27,7 @@ RUN_keygen = keygen --openssl $(OPENSSL_3_6) --time-limit 360
 RUN_keygen-3.0 = keygen --bits 2048 3072 --rsa-only --time-limit 60
 RUN_inverse = inverse --time-limit 20
 RUN_constant-time = constant-time --time-limit 40
-RUN_leakage = leakage --rounds 60 --time-limit 570
+RUN_leakage = leakage --rounds 150 --time-limit 1500
 RUN_threads = threads --second-openssl $(OPENSSL_3_6) --time-limit 45
 
 .PHONY: reference
