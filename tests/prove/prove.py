@@ -1,4 +1,4 @@
-"""`make prove`: the kernels are right for all inputs. docs/security.md says what that leaves out."""
+"""`make prove`: the kernels are right for all inputs, but for what docs/security.md lists."""
 
 import argparse
 import gc
