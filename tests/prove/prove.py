@@ -1,4 +1,4 @@
-"""`make prove`: the kernels are right for all inputs, but for what docs/security.md lists."""
+"""`make prove`: runs every claim. docs/security.md says what they cover."""
 
 import argparse
 import gc

@@ -14,6 +14,7 @@ SMALLEST = claim(ifma.prove_arithmetic, 5, 1)
 LONG = claim(ifma.prove_arithmetic, 33, 1)
 WOVEN = claim(ifma.prove_arithmetic, 9, 2)
 AVX2 = claim(fma.prove_shape, "avx2", 8, 2)
+SHORTER = claim(fma.prove_length, "avx2", 7, 2)
 AVX512 = claim(fma.prove_shape, "avx512", 16, 1)
 
 
@@ -90,6 +91,19 @@ FAULTS = {
     "no last reduction": (
         *(AVX2, "modexp/fma/divide.h", "pass < 2", "pass < 1"),
         "too large|too many digits",
+    ),
+    "a set-up that is wrong only below the shape's length": (
+        *(
+            SHORTER,
+            "modexp/fma/arithmetic.h",
+            "fma_set_rec",
+            "if (m->limbs == f->limbs) fma_set_rec",
+        ),
+        "unlike its shape",
+    ),
+    "a result that is written before the modulus is read": (
+        *(SHORTER, "modexp/fma/arithmetic.h", "if (x) {", "terms->result[0] = 0; if (x) {"),
+        "off by a stray value",
     ),
     "a quotient that overflows once in 2^64": (
         *(claim(division.prove_window, 4), "limbs_divide.c", " | overflows", " | 0 * overflows"),

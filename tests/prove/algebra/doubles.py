@@ -135,3 +135,10 @@ class Doubles(Words):
         if not whole or magnitude(value) >> bits - 1:
             raise UnprovedError("converts a double that may not fit an integer")
         return self.word(value, bits)
+
+
+class UnreadDoubles(Doubles):
+    """Knows only that equal operations give equal results, which is enough to compare two runs."""
+
+    def computed(self, parts, to_nearest):
+        return double(Term(-1, 1))

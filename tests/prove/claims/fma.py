@@ -6,7 +6,7 @@ import math
 from fractions import Fraction
 from typing import NamedTuple
 
-from algebra.doubles import double, value_of
+from algebra.doubles import UnreadDoubles, double, value_of
 from algebra.identities import Number, Rewriting, any_number
 from algebra.polynomials import times
 from algebra.terms import Term, magnitude
@@ -54,8 +54,8 @@ class ScaledError(Exception):
 class Fma(Setting):
     """The arithmetic is modulo N, which is the modulus times the power of two that fills it."""
 
-    def __init__(self, shim, name, limbs, moduli):
-        super().__init__(shim, name, limbs, moduli)
+    def __init__(self, shim, name, limbs, moduli, words=None):
+        super().__init__(shim, name, limbs, moduli, words)
         self.form = Form(*(self.memory.load_bytes(self.m["shape"] + i, 1) for i in range(6)))
         self.k, self.bits, self.lanes = self.form.k, self.form.bits, LANES[name]
         self.digits, self.least_n = self.k + 1, self.form.least_n
@@ -98,6 +98,21 @@ class Fma(Setting):
                 self.machine.call(self.m["prepare"], self.at, self.terms, self.slots[0])
                 raise UnprovedError("the moduli are never converted")
         del self.machine.hooks["fma_from_limbs"]
+
+    def set_up_with(self, digits, callers_mxcsr):
+        """The struct modmul, the context and MXCSR after `prepare`, but for lengths and limbs."""
+
+        def from_limbs(_, r, side, *__):
+            for cell, digit in zip(self.layout.lanes[side], digits[side], strict=False):
+                self.memory.write(r + 8 * cell, [digit])
+
+        self.words.mxcsr, self.machine.hooks["fma_from_limbs"] = callers_mxcsr, from_limbs
+        self.set_moduli([(1 << 63, (1 << 64) - 1)] * 2)
+        self.machine.call(self.m["prepare"], self.at, self.terms, self.slots[0])
+        self.memory.fill(self.places["limbs"], self.places["powers"] - self.places["limbs"], 0)
+        fields = {name: self.memory.load(*field) for name, field in self.own.items()}
+        context = self.memory.read(self.context, self.m["context_bytes"] // 8)
+        return fields | {"limbs": None}, context, self.words.mxcsr
 
     def set_digits(self, at, r, side, x, limbs, form):
         """Stands around fma_from_limbs, for N."""
@@ -247,16 +262,26 @@ class Fma(Setting):
         self.machine.hooks[self.machine.program.symbols[self.m["multiply"]][1]] = self.multiply
         for x in (self.any_inputs(), None):
             with self.trial(a := self.any_operands()) as (spare, at):
-                pointers = self.pointers(x) if x else 0
-                self.machine.call(self.m["leave"], self.at, self.terms, at, pointers, spare)
+                self.leave(at, x, spare)
                 self.require_results(
                     [times(a[s].meaning, x[s].meaning if x else ONE) for s in self.sides]
                 )
 
 
+def require_set_up_alike(shim, kernel, limbs, form):
+    """Given the same digits of N, both lengths get the same functions and the same context."""
+    words, mxcsr, outcomes = UnreadDoubles(), Term(0, 0xFFFF), []
+    digits = [[double(Term(-1, 1)) for _ in range(form.k + 1)] for _ in range(form.moduli)]
+    for length in (limbs, form.limbs) if limbs < form.limbs else ():
+        setting = Fma(shim, kernel, length, form.moduli, words)
+        outcomes.append(setting.set_up_with(digits, mxcsr))
+    require(outcomes[:1] == outcomes[1:], "a shorter modulus is set up unlike its shape")
+
+
 def prove_length(shim, kernel, limbs, moduli):
-    """The scaling, and the ways in and out."""
+    """The scaling, and the ways in and out. All else is as at the shape's full length."""
     setting = Fma(shim, kernel, limbs, moduli)
+    require_set_up_alike(shim, kernel, limbs, setting.form)
     setting.prove_scaling()
     setting.prove_way_in()
     setting.prove_way_out()

@@ -210,8 +210,7 @@ class Ifma(Setting):
                 self.machine.call(self.m["enter"], self.at, r, self.pointers(x) if x else 0)
                 self.require_residues(r, [combined((self.radix, each)) for each in meanings])
             with self.trial(a := self.any_residues()) as (spare, at):
-                pointers = self.pointers(x) if x else 0
-                self.machine.call(self.m["leave"], self.at, self.terms, at, pointers, spare)
+                self.leave(at, x, spare)
                 products = (times(a[side].meaning, meanings[side]) for side in self.sides)
                 self.require_results([combined((Fraction(1, self.radix), p)) for p in products])
 

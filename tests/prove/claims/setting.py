@@ -22,6 +22,7 @@ MODMUL = (
 )
 KERNEL = "name needs arithmetic wins limbs_for_any_exponent product"
 LONGEST_DIVISOR = 65  # limbs. It is the longest in any final reduction; longer ones take minutes.
+TERM_WORDS = 5  # of struct modexp_term
 A, B, RESULT, SLOTS = 1, 3, 5, 7  # the numbers between them hold anything
 ONE = polynomials.of(1)
 
@@ -81,9 +82,9 @@ class Overlay(dict):
 class Setting:
     """A subclass has `digits`, `bits`, `layout`, and knows what its numbers may be."""
 
-    def __init__(self, shim, name, limbs, moduli):
+    def __init__(self, shim, name, limbs, moduli, words=None):
         self.limbs, self.sides = limbs, range(moduli)
-        self.machine = Machine(program(name, shim), Doubles())
+        self.machine = Machine(program(name, shim), words or Doubles())
         self.memory, self.words = self.machine.memory, self.machine.words
         self.at = arithmetic(self.machine, name, limbs, moduli)
         self.m = load_struct(self.machine, "modmul", MODMUL, self.at)
@@ -202,22 +203,41 @@ class Setting:
         require(not self.read_first & self.changed, "a call reads what an earlier one left behind")
         self.memory.cells = before
 
-    def run_product(self, function, m, result, *operands, layout=None):
-        """Writing to the result destroys the operands, so the proof holds if it is one of them."""
-        memory, own = self.memory, self.cells_of(result)
-        others = {at for operand in operands for at in self.cells_of(operand)}
+    def before_first_write(self, cells, destroy):
+        memory = self.memory
 
         def write(at, values):
-            if at in own:
+            if at in cells:
                 del memory.write
-                for operand in operands:
-                    self.clear(operand, layout or self.layout)
+                destroy()
             type(memory).write(memory, at, values)
 
         memory.write = write
-        memory.writable -= others
+
+    def run_product(self, function, m, result, *operands, layout=None):
+        """Writing to the result destroys the operands, so the proof holds if it is one of them."""
+        others = {at for operand in operands for at in self.cells_of(operand)}
+        self.before_first_write(
+            self.cells_of(result), lambda: [self.clear(x, layout or self.layout) for x in operands]
+        )
+        self.memory.writable -= others
         self.machine.run(function, m, result, *operands)
-        memory.writable |= others
+        self.memory.writable |= others
+
+    def leave(self, a, x, spare):
+        """Likewise, writing to a result destroys every input in limbs."""
+        pointers = self.pointers(x) if x else 0
+        terms = self.memory.read(self.terms, TERM_WORDS * len(self.sides))
+        inputs = {*terms, *(self.memory.read(pointers, len(x)) if x else ())}
+        inputs -= {0, None, *self.results}
+
+        def limbs_of(places):
+            return dict.fromkeys(at + 8 * i for at in places for i in range(self.limbs))
+
+        self.before_first_write(
+            limbs_of(self.results), lambda: self.memory.cells.update(limbs_of(inputs))
+        )
+        self.machine.call(self.m["leave"], self.at, self.terms, a, pointers, spare)
 
     def require_results(self, expected):
         for side in self.sides:
