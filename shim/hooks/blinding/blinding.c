@@ -218,7 +218,7 @@ void blinding_turn_off(const struct libcrypto *lib, RSA *rsa)
     if (mode == ON && !renewing) {
         /* The key may be unfinished or never sign, so a doubt is left for its next operation. */
         const struct method *method = &methods[lib->slot];
-        if (blinding_key_check(lib, rsa) != KEY_BLINDABLE)
+        if (blinding_key_check_and_wipe(lib, rsa) != KEY_BLINDABLE)
             method->set_flags(rsa, RSA_FLAG_NO_BLINDING);
         return;
     }

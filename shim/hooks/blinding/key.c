@@ -35,7 +35,7 @@ static int round_trips(const struct libcrypto *lib, const BIGNUM *e, const BIGNU
     return holds;
 }
 
-static SHIM_NOINLINE enum key_verdict judge(const struct libcrypto *lib, const RSA *rsa)
+SHIM_NOINLINE enum key_verdict blinding_key_check(const struct libcrypto *lib, const RSA *rsa)
 {
     const BIGNUM *n = part(lib, rsa, "RSA_get0_n"), *e = part(lib, rsa, "RSA_get0_e");
     const BIGNUM *d = part(lib, rsa, "RSA_get0_d");
@@ -54,10 +54,9 @@ static SHIM_NOINLINE enum key_verdict judge(const struct libcrypto *lib, const R
     return has_crt || has_d ? KEY_EXPONENT_WRONG : KEY_NOT_PRIVATE;
 }
 
-/* Stock would not have touched the key here. */
-enum key_verdict blinding_key_check(const struct libcrypto *lib, const RSA *rsa)
+enum key_verdict blinding_key_check_and_wipe(const struct libcrypto *lib, const RSA *rsa)
 {
-    const enum key_verdict verdict = judge(lib, rsa);
+    const enum key_verdict verdict = blinding_key_check(lib, rsa);
     wipe_after_call(NULL, 0, POWER_STACK_BYTES);
     return verdict;
 }

@@ -20,7 +20,10 @@ enum key_verdict {
     KEY_VERDICTS,
 };
 
-/* Takes about as long as a signature. */
+/* Takes about as long as a signature, and leaves on the stack what one leaves. */
 enum key_verdict blinding_key_check(const struct libcrypto *lib, const RSA *rsa);
+
+/* For where stock would not have touched the key. It takes 9 KiB of stack. */
+enum key_verdict blinding_key_check_and_wipe(const struct libcrypto *lib, const RSA *rsa);
 
 #endif
