@@ -33,7 +33,7 @@ make probes             build the programs that the studies time
 make test               run the tests
 make lint               run the linters
 make fuzz               fuzz each kernel for FUZZ_SECONDS
-make prove              prove the kernels right for all inputs, in a quarter of an hour
+make prove              prove add/sub and the exponentiation's arithmetic, within 20 minutes
 make test-upstream      run OpenSSL's own tests under the shim
 make patched            build OpenSSL from source, stock and patched
 make gate-calibration   count the gate's false alarms and catches

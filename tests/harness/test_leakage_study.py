@@ -63,7 +63,7 @@ def test_no_finding_is_called_neither_equal_nor_constant_time():
     summary = STUDY.summarise(run_with({}))
     assert "more than stock in none of 20 tests, and less in 0, with 20 unres" in summary.headline
     assert re.search(r"excess in RSA's private operation is at most 0\.0\d+ ns", summary.headline)
-    assert summary.headline.endswith("in 0, and stock in 0. The leaky controls were caught.")
+    assert summary.headline.endswith("0 of stock's 7. The leaky controls were caught.")
     assert "does not prove constant time" in summary.notes[0]
     assert summary.warnings == []
 
@@ -121,7 +121,14 @@ def test_a_planted_excess_is_in_the_headline_a_table_and_a_figure(key, label, fi
 def test_stocks_leak_does_not_count_against_the_shim():
     headline = STUDY.summarise(run_with({(PLAIN, "wrapper nonce 256"): 0.5})).headline
     assert "in none of 20 tests, and less in 1," in headline
-    assert "a timing signal in 0, and stock in 1." in headline
+    assert "in kernels and wrappers, 0 of the shim's 10 rows and 1 of stock's 7" in headline
+
+
+def test_signals_are_counted_for_rsa_apart_and_for_each_stock_row_once():
+    leaks = {(PLAIN, "sub stock 2048"): 1, ("fast", "rsa-blinded one 2048"): 1}
+    headline = STUDY.summarise(run_with(leaks)).headline
+    assert "operation, 1 of the shim's 10 rows and 0 of stock's 10;" in headline
+    assert "wrappers, 0 of the shim's 10 rows and 1 of stock's 7" in headline
 
 
 @pytest.mark.parametrize("clock", ["clock avx512 2048", "clock avx2 2048", "clock bursts 2048"])
@@ -136,11 +143,11 @@ def test_a_clock_that_follows_the_data_is_named_and_excuses_no_kernel(clock):
 @pytest.mark.parametrize(
     ("leaks", "fault"),
     [
-        ({BRANCH: 0}, "one branch on a carry gave no signal"),
-        ({(PLAIN, "null scalar 2048"): 1}, "random against random gave a signal"),
-        ({("fast", "rsa-blinded null 2048"): 1}, "random RSA keys gave a signal"),
-        ({(PLAIN, "leaky none 2048"): 1}, "carry was not found to leak more"),
-        ({(PLAIN, "rsa-blinded unplanted 2048"): 1}, "delay in RSA was not found to leak more"),
+        ({BRANCH: 0}, 'one branch on a carry" gave no signal'),
+        ({(PLAIN, "null scalar 2048"): 1}, 'random against random" gave a signal'),
+        ({("fast", "rsa-blinded null 2048"): 1}, 'random RSA keys" gave a signal'),
+        ({(PLAIN, "leaky none 2048"): 1}, 'carry" was not found to leak more'),
+        ({(PLAIN, "rsa-blinded unplanted 2048"): 1}, 'delay in RSA" was not found to leak more'),
     ],
 )
 def test_a_failed_control_makes_the_run_inconclusive(leaks, fault):

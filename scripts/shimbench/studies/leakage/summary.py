@@ -45,7 +45,7 @@ def of(run: Run) -> Summary:
         method=TIMED + (PAIRED if paired else CROPPED),
         tables=[*_comparisons(found), _signals(found), *([rsa.proof_table(run)] if paired else [])],
         estimates=list(_estimates(found)),
-        warnings=[f"The {f.label} {f.fault}: distrust this run." for f in found if f.fault],
+        warnings=[f'"{f.label}" {f.fault}: distrust this run.' for f in found if f.fault],
         notes=[signal, *[VERDICT] * paired],
         figures=figures.of(found),
     )

@@ -91,8 +91,14 @@ def _in_hiding(tests: Sequence[Finding]) -> str:
 
 
 def _signals_beside_stock(findings: Sequence[Finding]) -> str:
-    tests = ours(findings)
-    beside = sum(f.comparison.stock.signal for f in tests if f.comparison)
-    return (
-        f"The shim shows a timing signal in {sum(f.signal for f in tests)}, and stock in {beside}."
-    )
+    """A stock row counts once, however many kernels stand beside it."""
+    counts = []
+    for name, whole in (("RSA's private operation", True), ("kernels and wrappers", False)):
+        tests = [f for f in ours(findings) if (f.test.group in RSA) is whole]
+        stock = {f.comparison.stock.subject: f.comparison.stock for f in tests if f.comparison}
+        if tests:
+            counts.append(
+                f"in {name}, {sum(f.signal for f in tests)} of the shim's {len(tests)} rows and "
+                f"{sum(f.signal for f in stock.values())} of stock's {len(stock)}"
+            )
+    return f"Rows with a timing signal: {'; '.join(counts)}."
