@@ -2,9 +2,8 @@
 
 import functools
 import re
+import subprocess
 from dataclasses import dataclass
-
-from trace_support import output_of
 
 NOP = b"\x90"
 
@@ -14,6 +13,10 @@ class Instruction:
     offset: int
     code: bytes
     text: str
+
+
+def output_of(*command):
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
 @functools.cache

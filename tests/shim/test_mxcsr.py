@@ -4,10 +4,10 @@ import functools
 import re
 
 import pytest
-from code_support import matching, without
+from code_support import matching, output_of, without
 from hook_support import kernels_by_name
 from shim_support import PROBES, SHIM, SHIM_BUILDS, compile_c, needs_cpu, run, shim_by
-from trace_support import output_of, symbols_of
+from trace_support import symbols_of
 
 # Intel's list of the instructions whose timing may depend on MXCSR.
 AFFECTED = r"v?p(mul|madd|lzcnt)"

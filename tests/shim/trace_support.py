@@ -9,11 +9,11 @@ operand, prefetches included; a different operand of an integer division; or any
 """
 
 import re
-import subprocess
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from code_support import functions, output_of
 from shim_support import SHIM, run
 
 GENERAL = [f"r{n}" for n in range(8, 16)] + ["rdi", "rsi", "rbp", "rbx", "rdx", "rax", "rcx", "rsp"]
@@ -43,25 +43,17 @@ class Trace:
 
     def missed(self, binary, pattern):
         """The instructions that never ran, in the functions whose names match; padding aside."""
-        listing = output_of("objdump", "--no-show-raw-insn", "--disassemble", binary)
-        functions = re.findall(rf"(?ms)^\w+ <({pattern})>:\n(.*?)\n$", listing + "\n")
-        assert functions, f"nothing in {binary} matches {pattern}"
         by_name = {}
-        for name, *_, code in functions:
-            instructions = instructions_in(code)
+        for name, body in functions(binary, pattern):
             missed = [
-                f"{name} {offset:x}: {text}"
-                for offset, text in instructions.items()
-                if (binary.name, offset) not in self.stepped and not re.match(PADDING, text)
+                f"{name} {i.offset:x}: {i.text}"
+                for i in body
+                if (binary.name, i.offset) not in self.stepped and not re.match(PADDING, i.text)
             ]
             # Static functions can share a name; the one that was entered is meant.
-            if (binary.name, min(instructions)) in self.stepped or name not in by_name:
+            if (binary.name, body[0].offset) in self.stepped or name not in by_name:
                 by_name[name] = missed
         return [line for missed in by_name.values() for line in missed]
-
-
-def output_of(*command):
-    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
 def instructions_in(listing):
