@@ -13,6 +13,8 @@ Count = Annotated[int, Meta(ge=0)]
 
 MAIN_BITS = 2048
 """The size of key that headlines are about."""
+BLINDING_CYCLE = 32
+"""libcrypto refreshes an RSA key's blinding once in this many uses."""
 
 IMPORTED = "import"
 """The study of a run that `shimbench import` read instead of measuring."""

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Sequence
 
-from shimbench.data.model import Json, Run
+from shimbench.data.model import BLINDING_CYCLE, Json, Run
 from shimbench.errors import MeasurementError
 from shimbench.measure.session import Session
 from shimbench.measure.turns import Turns, follow
@@ -17,7 +17,6 @@ from shimbench.system.configs import Config, Target
 AUTO = "fast-auto"
 COUNTS = "blinding"
 """The metric of a turn's private operations, and of its requests for random bytes."""
-BLINDING_CYCLE = 32
 
 
 def sides(target: Target) -> dict[str, Config]:

@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Iterator
 
 from shimbench.data.config_names import FAST, ON
-from shimbench.data.model import MAIN_BITS, Json, Run, Sample
+from shimbench.data.model import BLINDING_CYCLE, MAIN_BITS, Json, Run, Sample
 from shimbench.measure import proof, schedules
 from shimbench.measure.schedules import METRICS, RATE, case_name
 from shimbench.measure.session import Round, Session
@@ -17,7 +17,6 @@ from shimbench.system.configs import Target
 from shimbench.system.speed_cases import LARGEST_GENERATED
 
 DEFAULT_BITS = (1024, 2048, 4096)
-BLINDING_CYCLE = 32
 SECONDS_PER_SIZE = 80
 SIDE_SIZE_EVERY = 3
 """Under a time limit, RSA-2048 is in every round and the other sizes in one of this many."""

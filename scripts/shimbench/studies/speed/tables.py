@@ -5,14 +5,13 @@ from typing import NamedTuple
 
 from shimbench import stats
 from shimbench.data.config_names import DEFAULTS, FAST, STOCK, STOCK_AGAIN
-from shimbench.data.model import Key, Run
+from shimbench.data.model import BLINDING_CYCLE, Key, Run
 from shimbench.measure import schedules
 from shimbench.present import cells, wording
 from shimbench.present.figures.rows import Mark, Rows
 from shimbench.present.speeds import AXIS, PAIRED, Speeds
 from shimbench.present.summary import Summary, Table
 from shimbench.stats import Interval
-from shimbench.studies.speed.rsa import BLINDING_CYCLE
 from shimbench.system import speed_cases
 from shimbench.system.speed_cases import Case
 
