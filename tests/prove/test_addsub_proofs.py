@@ -5,14 +5,14 @@ Each fault's counterexample is run on the CPU, which must give the limbs that th
 
 import ctypes
 import subprocess
-from pathlib import Path
 
 import pytest
 from claims.addsub import RefutedError, claims, compile_arguments, prove_call, step_claims
 from interpreter.ir import UnprovedError
 from prove import SHIM, names
+from shim_support import CPU_FLAGS
 
-CPU_FLAGS = {"avx512": "avx512dq", "avx2": "avx2", "sse42": "sse4_2"}
+NEEDS = {"avx512": "avx512dq", "avx2": "avx2", "sse42": "sse4_2"}
 SSE42 = "kernels/addsub/sse42.c"
 
 
@@ -56,8 +56,8 @@ def test_a_planted_fault_is_refuted_and_the_cpu_agrees(
         claim.prove(shim)
     example = caught.value
     assert example.got != example.expected
-    if CPU_FLAGS[kernel] not in Path("/proc/cpuinfo").read_text().split():
-        pytest.skip(f"refuted, but this CPU can't replay it: it lacks {CPU_FLAGS[kernel]}")
+    if NEEDS[kernel] not in CPU_FLAGS:
+        pytest.skip(f"refuted, but this CPU can't replay it: it lacks {NEEDS[kernel]}")
     assert run_natively(claim, shim, example) == example.got
 
 

@@ -270,18 +270,20 @@ class Fma(Setting):
 
 def require_set_up_alike(shim, kernel, limbs, form):
     """Given the same digits of N, both lengths get the same functions and the same context."""
-    words, mxcsr, outcomes = UnreadDoubles(), Term(0, 0xFFFF), []
+    words, mxcsr = UnreadDoubles(), Term(0, 0xFFFF)
     digits = [[double(Term(-1, 1)) for _ in range(form.k + 1)] for _ in range(form.moduli)]
-    for length in (limbs, form.limbs) if limbs < form.limbs else ():
-        setting = Fma(shim, kernel, length, form.moduli, words)
-        outcomes.append(setting.set_up_with(digits, mxcsr))
-    require(outcomes[:1] == outcomes[1:], "a shorter modulus is set up unlike its shape")
+    shorter, full = (
+        Fma(shim, kernel, length, form.moduli, words).set_up_with(digits, mxcsr)
+        for length in (limbs, form.limbs)
+    )
+    require(shorter == full, "a shorter modulus is set up unlike its shape")
 
 
 def prove_length(shim, kernel, limbs, moduli):
     """The scaling, and the ways in and out. All else is as at the shape's full length."""
     setting = Fma(shim, kernel, limbs, moduli)
-    require_set_up_alike(shim, kernel, limbs, setting.form)
+    if limbs < setting.form.limbs:
+        require_set_up_alike(shim, kernel, limbs, setting.form)
     setting.prove_scaling()
     setting.prove_way_in()
     setting.prove_way_out()
